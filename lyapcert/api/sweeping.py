@@ -16,7 +16,7 @@ from typing import Any
 from lyapcert.api.certifying import certify_problem
 from lyapcert.api.sweeps import Sweep, cells, columns, point_of, result_of
 from lyapcert.api.varying import Family, Interrupted, family_of
-from lyapcert.checker.certificate import FORMAT
+from lyapcert.certificate import FORMAT
 from lyapcert.errors import ProblemError
 from lyapcert.language import write_problem
 from lyapcert.language.values import value_text

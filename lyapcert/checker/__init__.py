@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from lyapcert.certificate import load
 from lyapcert.checker import kernel
-from lyapcert.checker.certificate import load
 from lyapcert.checker.kernel import Theorem
 
 if TYPE_CHECKING:

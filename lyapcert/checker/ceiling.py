@@ -12,7 +12,7 @@ from typing import Any
 
 from flint import fmpq
 
-from lyapcert.checker.certificate import FORMAT, load, only_keys, problem_of, read_exact, table
+from lyapcert.certificate import FORMAT, load, only_keys, problem_of, read_exact, table
 from lyapcert.checker.comparison import DECAYS, require
 from lyapcert.checker.kernel import refusing
 from lyapcert.checker.obligations import blocks, dense

@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import fmpq
 
-from lyapcert.checker.certificate import load, problem_of, read_argument
+from lyapcert.certificate import load, problem_of, read_argument
 from lyapcert.checker.comparison import check_comparison, check_shape, require
 from lyapcert.checker.obligations import blocks, dense, gram_entries, remainders
 from lyapcert.checker.powers import check_power_rule, check_tangent

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass
 from typing import Any
 
-from lyapcert.checker.certificate import only_keys, problem_of, read_argument
+from lyapcert.certificate import only_keys, problem_of, read_argument
 from lyapcert.checker.comparison import require
 from lyapcert.checker.kernel import _SEAL, Theorem, refusing, theorem
 from lyapcert.checker.proof import Decay

@@ -114,7 +114,7 @@ class Algebraic:
         return float(quick if quick.rel_accuracy_bits() >= 50 else self.approximation(64))
 
     def __repr__(self) -> str:
-        from .printing import constant_text
+        from .number_text import constant_text
 
         return constant_text(self)
 

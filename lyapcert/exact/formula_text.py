@@ -5,7 +5,7 @@ from flint import fmpq, fmpq_mpoly
 from .cells import coefficients
 from .domains import Domain
 from .formulas import CLOCK, POWER, Formula
-from .printing import Term, _power, _sum_text
+from .number_text import Term, _power, _sum_text
 
 
 def formula_text(x: Formula, clock: str) -> str:

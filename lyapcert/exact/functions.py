@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
-from . import expansions, printing, radicals
+from . import expansions, number_text, radicals
 from .algebraic import CONSTANT_TYPES, Constant, constant_power, constant_sign
 from .balls import PRECISION_LOCK, precision
 from .limits import Unsupported, limit_bits, limit_degree
@@ -238,7 +238,7 @@ class TimeFunction:
         return above / below
 
     def text(self, clock: str = "t", sympy: bool = False) -> str:
-        return printing.function_text(self.terms, self.denominator, self.divisor, clock, sympy)
+        return number_text.function_text(self.terms, self.denominator, self.divisor, clock, sympy)
 
 
 TIME = TimeFunction({(): fmpq_poly([0, 1])})

@@ -1,163 +1,97 @@
-"""Exact text for scalars, in integers, + - * / ^ ( ), sqrt, root and the clock's name."""
+"""Arithmetic trees as canonical ASCII text, which reads back as the same tree."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from flint import fmpq, fmpq_poly
+from enum import IntEnum
 
-from .algebraic import Algebraic, Constant, constant_power, minimal_polynomial, number
-from .expansions import growth
-from .fields import THETA, Field, Step, columns
-from .polynomials import ONE, Poly, divide_out, gcd, linear, monic, rational_factor
-from .radicals import Radical, Sum, powers
+from flint import fmpq
 
+from lyapcert.exact.tree import Node, Number, Operation, Symbol
 
-class Term(NamedTuple):
-    """A rational times some factors over others. Each factor binds at least as tightly as a power."""
-
-    scale: fmpq
-    above: tuple[str, ...] = ()
-    below: tuple[str, ...] = ()
-
-    def times(self, other: "Term") -> "Term":
-        return Term(self.scale * other.scale, self.above + other.above, self.below + other.below)
-
-    def magnitude(self) -> str:
-        top, bottom = abs(self.scale.p), self.scale.q
-        above = [str(top)] * (top != 1 or not self.above) + list(self.above)
-        below = [str(bottom)] * (bottom != 1) + list(self.below)
-        divisor = "*".join(below)
-        return "*".join(above) + (f"/({divisor})" if len(below) > 1 else f"/{divisor}" if below else "")
+HALF = fmpq(1, 2)
 
 
-def _sum_text(terms: list[Term]) -> str:
-    if len(terms) == 2 and terms[0].scale < 0 < terms[1].scale:
-        terms = terms[::-1]
-    text = "".join((" - " if term.scale < 0 else " + ") + term.magnitude() for term in terms)
-    return "-" + text[3:] if terms[0].scale < 0 else text[3:]
+class Binding(IntEnum):
+    """How tightly a piece of text holds together. A looser piece needs parentheses inside a tighter one."""
+
+    SUM = 0
+    NEGATION = 1
+    PRODUCT = 2
+    QUOTIENT = 3
+    APPLIED = 4
+    """A matrix times a vector, which needs no parentheses inside a product."""
+    POWER = 5
+    ATOM = 6
 
 
-def _grouped(terms: list[Term]) -> Term:
-    if len(terms) == 1:
-        return terms[0]
-    sign = fmpq(-1 if all(term.scale < 0 for term in terms) else 1)
-    return Term(sign, (f"({_sum_text([term.times(Term(sign)) for term in terms])})",))
+Written = tuple[str, Binding]
 
 
-def _power(base: str, exponent: fmpq) -> Term:
-    if not exponent:
-        return Term(fmpq(1))
-    if exponent < 0 and (exponent.q == 1 or exponent == fmpq(-1, 2)):
-        return Term(fmpq(1), (), _power(base, -exponent).above)
-    if exponent == fmpq(1, 2):
-        return Term(fmpq(1), (f"sqrt({base})",))
-    atom = base if base.isalnum() or base.isidentifier() else f"({base})"
-    suffix = "" if exponent == 1 else f"^{exponent}" if exponent.q == 1 else f"^({exponent})"
-    return Term(fmpq(1), (atom + suffix,))
+class Printer:
+    """Writes numbers, names and arithmetic. A subclass adds other nodes, or another notation."""
 
+    def text(self, node: Node) -> str:
+        """The whole node."""
+        return self.write(node)[0]
 
-def _generator_power(step: Step, exponent: int, sympy: bool) -> Term:
-    relation, rank = step.generator
-    if rank is None:
-        return _power(constant_text(number(step.parent, -relation[0]), sympy), fmpq(exponent, len(relation) - 1))
-    integers = fmpq_poly([coefficient[0] for coefficient in relation]).numer()
-    if sympy:
-        name = f"CRootOf({_sum_text(_expanded(fmpq_poly(integers), 'x', 0, sympy)).replace('^', '**')}, {rank})"
-    else:
-        name = f"root({', '.join(map(str, integers.coeffs()))}, {rank})"
-    return Term(fmpq(1), (name if exponent == 1 else f"{name}^{exponent}",) if exponent else ())
+    def within(self, node: Node, level: Binding) -> str:
+        """The node, in parentheses if it binds more loosely than this."""
+        text, binding = self.write(node)
+        return text if binding >= level else f"({text})"
 
+    def write(self, node: Node) -> Written:
+        """The node's text, and how tightly that binds."""
+        match node:
+            case Operation():
+                return self.operation(node)
+            case Symbol(role="equilibrium" | "optimum"):
+                return f"{node.name}*", Binding.POWER
+            case Symbol():
+                return node.name, Binding.ATOM
+            case Number():
+                if node.value is None:
+                    return "inf", Binding.ATOM
+                return str(node.value), Binding.ATOM if node.value.q == 1 else Binding.QUOTIENT
+        raise TypeError(f"cannot print {type(node).__name__}")
 
-def _basis(field: Field, sympy: bool) -> list[tuple[fmpq_poly, Term]]:
-    """The products of the tower's generators that span the field, with their names."""
-    if (step := field.step) is None:
-        return [(ONE, Term(fmpq(1)))]
-    lower = [(field.substitute(element, step.parent_theta), name) for element, name in _basis(step.parent, sympy)]
-    generator = THETA - step.weight * step.parent_theta
-    return [
-        (element * power % field.modulus, name.times(_generator_power(step, exponent, sympy)))
-        for exponent, power in enumerate(field.powers(generator, field.degree // step.parent.degree))
-        for element, name in lower
-    ]
+    def times(self, left: str, right: str) -> str:
+        """The product of two factors. After x*, a bare * would read as the power sign **."""
+        return f"{left} * {right}" if left[-1] == "*" else f"{left}*{right}"
 
+    def operation(self, node: Operation) -> Written:
+        """An operation, with the fewest parentheses that keep its shape."""
+        first, *rest = node.operands
+        match node.operator:
+            case "sum":
+                parts = [self.within(first, Binding.NEGATION)]
+                for term in rest:
+                    text = self.within(term, Binding.NEGATION)
+                    negated = isinstance(term, Operation) and term.operator == "negation"
+                    parts.append(f"- {text[1:]}" if negated else f"+ {text}")
+                return " ".join(parts), Binding.SUM
+            case "negation":
+                return "-" + self.within(first, Binding.PRODUCT), Binding.NEGATION
+            case "product":
+                text = self.within(first, Binding.QUOTIENT)
+                for factor in rest:
+                    text = self.times(text, self.within(factor, Binding.APPLIED))
+                return text, Binding.PRODUCT
+            case "quotient":
+                return f"{self.within(first, Binding.PRODUCT)}/{self.within(rest[0], Binding.POWER)}", Binding.QUOTIENT
+            case "power":
+                return self.power(first, rest[0])
+            case "inner":
+                left, right = self.text(first), self.text(rest[0])
+                if left == right and "|" not in left:
+                    return f"|{left}|^2", Binding.POWER
+                return f"<{left}, {right}>", Binding.ATOM
+        return f"{node.operator}({', '.join(map(self.text, node.operands))})", Binding.ATOM
 
-def _square_root(x: Algebraic) -> Term | None:
-    """x as a multiple of the square root of an integer, if it is one."""
-    square = x * x
-    if isinstance(square, Algebraic):
-        return None
-    root = constant_power(square, fmpq(1, 2))
-    return Term(x.sign() * root.element[1], (f"sqrt({-root.field.modulus[0]})",))
-
-
-def _constant_terms(x: Constant, sympy: bool) -> list[Term]:
-    if not isinstance(x, Algebraic):
-        return [Term(fmpq(x))]
-    if (minimal := minimal_polynomial(x)).degree() == 2:
-        centre = -minimal[1] / 2
-        return [term for term in (Term(centre), _square_root(x - centre)) if term and term.scale]
-    basis, size = _basis(x.field, sympy), x.field.degree
-    weights = columns([element for element, _ in basis], size).solve(columns([x.element], size)).entries()
-    return [
-        Term(weight).times((len(name.above) > 1 and _square_root(Algebraic(x.field, element))) or name)
-        for weight, (element, name) in zip(weights, basis, strict=True)
-        if weight
-    ]
-
-
-def constant_text(x: Constant, sympy: bool = False) -> str:
-    return _sum_text(_constant_terms(x, sympy))
-
-
-def _expanded(p: Poly, clock: str, offset: fmpq | int, sympy: bool) -> list[Term]:
-    """p * clock^offset, highest power first."""
-    terms = []
-    for i, coefficient in reversed(list(enumerate(p.coeffs()))):
-        if coefficient:
-            parts, exponent = _constant_terms(coefficient, sympy), fmpq(i) + offset
-            terms += [_grouped(parts).times(_power(clock, exponent))] if exponent else parts
-    return terms
-
-
-def _factored(p: Poly, clock: str, side: int, sympy: bool) -> Term:
-    """The monic polynomial p (side 1) or 1/p (side -1)."""
-    rational = rational_factor(p)
-    scale, factors = rational.factor()
-    factors.sort(key=lambda pair: (pair[0].degree(), abs(pair[0][0] / pair[0].leading_coefficient())))
-    result = Term(scale**side)
-    for factor, multiplicity in [*factors, (p // rational, 1)]:
-        if factor.degree() > 0:
-            result = result.times(_power(_sum_text(_expanded(factor, clock, 0, sympy)), fmpq(side * multiplicity)))
-    return result
-
-
-def _radical_terms(radical: Radical, p: Poly, denominator: Poly, clock: str, sympy: bool) -> list[Term]:
-    """radical * p/denominator, as one product or as a sum of powers of the clock, whichever is shorter."""
-    common = gcd(p, denominator)
-    p, denominator = p // common, denominator // common
-    forms = []
-    rest, pole = divide_out(denominator, fmpq(0))
-    if rest.degree() == 0 and all(not shift for shift, _ in powers(radical)):
-        forms.append(_expanded(p, clock, growth(radical) - pole, sympy))
-    product = _grouped(_constant_terms(p.leading_coefficient(), sympy))
-    for shift, exponent in sorted(powers(radical)):
-        (p, up), (denominator, down) = divide_out(p, shift), divide_out(denominator, shift)
-        product = product.times(_power(_sum_text(_expanded(linear(shift), clock, 0, sympy)), exponent + up - down))
-    product = product.times(_factored(denominator, clock, -1, sympy))
-    forms.append([product.times(_factored(monic(p), clock, 1, sympy))])
-    return min(forms, key=lambda terms: len(_sum_text(terms)))
-
-
-def _function_terms(terms: Sum, denominator: Poly, clock: str, sympy: bool) -> list[Term]:
-    order = sorted(terms, key=lambda radical: (-growth(radical) - terms[radical].degree(), radical))
-    return [term for radical in order for term in _radical_terms(radical, terms[radical], denominator, clock, sympy)]
-
-
-def function_text(terms: Sum, denominator: Poly, divisor: Sum | None, clock: str, sympy: bool) -> str:
-    above = _function_terms(terms, denominator, clock, sympy)
-    if divisor is None:
-        return _sum_text(above)
-    under = _function_terms(divisor, ONE, clock, sympy)
-    if under[0].scale < 0:
-        above, under = ([term.times(Term(fmpq(-1))) for term in side] for side in (above, under))
-    below = _grouped(under)
-    return _sum_text([_grouped(above).times(Term(below.scale, (), below.above))])
+    def power(self, base: Node, exponent: Node) -> Written:
+        """A power or a square root."""
+        if isinstance(exponent, Number) and exponent.value == HALF:
+            return f"sqrt({self.text(base)})", Binding.ATOM
+        raised = self.within(exponent, Binding.ATOM)
+        # t^1/2 is refused as ambiguous, and t^sqrt(2) is easier to read with parentheses.
+        bare = raised != "1" and (raised[0] == "(" or isinstance(exponent, Number | Symbol))
+        return f"{self.within(base, Binding.ATOM)}^{raised if bare else f'({raised})'}", Binding.POWER

@@ -24,7 +24,7 @@ from .balls import PRECISION_LOCK, precision
 from .formulas import Formula
 from .functions import TIME, TimeFunction
 from .limits import Unsupported
-from .printing import constant_text
+from .number_text import constant_text
 from .rounding import float_above, float_below, from_float, nearest_float, simplest_between
 
 __all__ = [

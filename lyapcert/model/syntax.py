@@ -5,32 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from flint import fmpq
-
-from lyapcert.errors import Place
-
-
-@dataclass(frozen=True)
-class Node:
-    place: Place | None = field(default=None, compare=False, repr=False, kw_only=True)
-
-
-@dataclass(frozen=True)
-class Number(Node):
-    """A nonnegative rational; None is infinity."""
-
-    value: fmpq | None
-
-
-@dataclass(frozen=True)
-class Symbol(Node):
-    """A name with no index. The clock is called t or k, and the time step of an SDE dt.
-
-    An equilibrium x* and an optimal value f* carry the name of their state or function.
-    """
-
-    role: Literal["parameter", "clock", "dt", "equilibrium", "optimum"]
-    name: str
+from lyapcert.exact.tree import Node as Node
+from lyapcert.exact.tree import Number as Number
+from lyapcert.exact.tree import Operation as Operation
+from lyapcert.exact.tree import Symbol as Symbol
 
 
 @dataclass(frozen=True)
@@ -47,10 +25,12 @@ class Variable(Node):
 
 @dataclass(frozen=True)
 class Diffusion(Node):
-    """S*dB, or dB alone where `matrix` is None."""
+    """S*dB, or dB alone where `matrix` is None. S(x) and S(y) are two matrices, which obey the same assumption."""
 
     matrix: str | None
     brownian: str
+    arguments: tuple[Node, ...] = ()
+    """Where the matrix is taken. They only tell its values apart, and are never evaluated."""
 
 
 @dataclass(frozen=True)
@@ -64,17 +44,6 @@ class Call(Node):
     kind: Literal["value", "gradient", "operator", "hessian", "prox", "resolvent", "distance"]
     name: str
     arguments: tuple[Node, ...]
-
-
-@dataclass(frozen=True)
-class Operation(Node):
-    """Sums and products take two operands or more, a negation one, and the others two.
-
-    a - b is the sum of a and a negation, |v|^2 is inner(v, v), and sqrt(a) is a power with the exponent Number(1/2).
-    """
-
-    operator: Literal["sum", "negation", "product", "quotient", "power", "inner", "root", "min", "max"]
-    operands: tuple[Node, ...]
 
 
 @dataclass(frozen=True)

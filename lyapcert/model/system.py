@@ -13,6 +13,7 @@ from flint import fmpq
 from lyapcert.errors import ProblemError
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.exact.work import metered
+from lyapcert.model.clock import CLOCKS
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.flow import Flow
 from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Power, Term, constant
@@ -26,7 +27,7 @@ class System:
     """Built once from a problem, and only read afterwards. `symbols` stand in for parameters."""
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar] | None = None) -> None:
-        self.problem = problem
+        self.problem, self.clock = problem, CLOCKS[problem.clock]
         try:
             with metered():
                 self._build(symbols or {})

@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
     from lyapcert.checker.ranges import RangeTheorem
     from lyapcert.sdp.backends import Backend
-    from lyapcert.search.counterexample import Counterexample
-    from lyapcert.search.limit import Limit
     from lyapcert.studies.formulas import Conjecture
+    from lyapcert.tightness.counterexample.search import Counterexample
+    from lyapcert.tightness.slow_functions.search import Limit
 
 Status = Literal["certified", "bound_only", "no_certificate", "undecided"]
 _TIGHT = 1e-4
@@ -144,7 +144,7 @@ class Result:
             return None if self.checked_ceiling.rate else self.checked_ceiling
         if self.problem.region or self.decay:
             return None
-        from lyapcert.search.ceiling import no_certificate
+        from lyapcert.tightness.ceiling.search import no_certificate
 
         return no_certificate(self.system, self._backend())
 
@@ -153,7 +153,7 @@ class Result:
         """The checked ceiling, with the family that it speaks of and its own certificate."""
         if self.problem.region or self.checked_ceiling or self._refutation:
             return self.checked_ceiling or self._refutation
-        from lyapcert.search.ceiling import ceiling
+        from lyapcert.tightness.ceiling.search import ceiling
 
         # The theorem may use less memory than was asked for, and the ceiling must speak of the whole family.
         return ceiling(system_of(self.problem), self._backend(), self.theorem)
@@ -163,7 +163,7 @@ class Result:
         """Where a given V that proves nothing fails."""
         if self.cases or self.problem.region or self.checked_ceiling or self.problem.lyapunov is None:
             return None
-        from lyapcert.search.counterexample import counterexample
+        from lyapcert.tightness.counterexample.search import counterexample
 
         return counterexample(self.system, self._backend(), self.wanted)
 
@@ -182,7 +182,7 @@ class Result:
         """A function of the class, with a starting point, on which the dynamics is as slow as `limit`."""
         if self.problem.region or self.decay == "finite_time":
             return None
-        from lyapcert.search.limit import limit
+        from lyapcert.tightness.slow_functions.search import limit
 
         return limit(self.system, self.decay, self.theorem)
 

@@ -8,19 +8,18 @@ from dataclasses import dataclass, replace
 
 from numpy.linalg import LinAlgError
 
-from lyapcert.checker.certificate import write_certificate
-from lyapcert.checker.comparison import DECAYS
+from lyapcert.certificate import write_certificate
 from lyapcert.checker.kernel import Theorem, check
 from lyapcert.errors import CertificateError
 from lyapcert.exact.scalars import Scalar, is_constant, text, to_float
 from lyapcert.model.system import System, system_of
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.floats import quietly
-from lyapcert.search.constant import ConstantSearch
-from lyapcert.search.powers import power_candidates
-from lyapcert.search.quadratics import is_flat
-from lyapcert.search.unknowns import Argument
-from lyapcert.search.varying import VaryingSearch
+from lyapcert.search.constant.strategy import ConstantSearch
+from lyapcert.search.linearised import is_flat
+from lyapcert.search.lmi import Argument
+from lyapcert.search.lojasiewicz.strategy import power_candidates
+from lyapcert.search.time_varying.strategy import VaryingSearch
 
 _STOPS = (ArithmeticError, LinAlgError)
 """Numbers past what exact or floating-point arithmetic can hold."""
@@ -82,10 +81,10 @@ def _candidates(system: System, backend: Backend, rate: Scalar | None, tried: li
             if system.given is None:
                 return
         elif rate is not None and (climb := constant.climb).found:
-            tried.append(f"the best {DECAYS[system.problem.clock][0]} rate found is about {climb.best():.6g}")
+            tried.append(f"the best {system.clock.constant_decay} rate found is about {climb.best():.6g}")
             return
         else:
-            tried.append(f"{DECAYS[system.problem.clock][0]} decay, with constant coefficients in V")
+            tried.append(f"{system.clock.constant_decay} decay, with constant coefficients in V")
     varying = VaryingSearch(system, backend, tried, autonomous)
     for proof, claim in varying.candidates():
         if rate is not None and claim.rate < rate:
@@ -108,7 +107,7 @@ def estimate(system: System, backend: Backend, fastest_only: bool = False) -> tu
             if constant.is_hopeless():
                 return None
             if (climb := constant.climb).found:
-                return DECAYS[system.problem.clock][0], climb.best(), not system.noisy
+                return system.clock.constant_decay, climb.best(), not system.noisy
         if autonomous and fastest_only:
             return None
         varying = VaryingSearch(system, backend, [], autonomous)

@@ -7,7 +7,7 @@ from lyapcert.exact.linear import Combination, Subspace
 from lyapcert.exact.scalars import leading
 from lyapcert.model.forms import Vector, unit_vector
 from lyapcert.model.system import System
-from lyapcert.search.unknowns import DECREASE, LOWER_BOUND, label
+from lyapcert.search.lmi import DECREASE, LOWER_BOUND, label
 
 
 def directions(system: System) -> Iterator[Combination]:

@@ -11,7 +11,7 @@ from random import Random
 
 from flint import fmpq
 
-from lyapcert.checker.certificate import FORMAT
+from lyapcert.certificate import FORMAT
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Decay
 from lyapcert.checker.ranges import KIND, RangeTheorem, check_range, piecewise, summary

@@ -12,7 +12,7 @@ from lyapcert.exact.linear import ZERO, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, leading, power, series, text
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi, Position
-from lyapcert.search.unknowns import Unknown
+from lyapcert.search.lmi import Unknown
 from lyapcert.studies.formulas.guide import Guide
 
 _MULTIPLES = (0, -1, 1, -2, 2, -3, 3, -4, 4)

@@ -13,7 +13,7 @@ from lyapcert.exact.linear import Combination, Subspace
 from lyapcert.exact.scalars import Scalar, power, sign, to_float
 from lyapcert.model.forms import Form
 from lyapcert.sdp.lmi import Lmi
-from lyapcert.search.quadratics import Quadratic
+from lyapcert.search.linearised import Quadratic
 
 Values = Mapping[str, Scalar]
 """A number for each free parameter."""

@@ -19,7 +19,7 @@ from lyapcert.exact.scalars import TIME, Scalar, is_constant, leading, power, se
 from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi, Position
-from lyapcert.search.unknowns import SIGNS, Cell, Unknown, cells, family, label, proof_of, unknowns
+from lyapcert.search.lmi import SIGNS, Cell, Unknown, cells, family, label, proof_of, unknowns
 from lyapcert.studies.formulas.exponents import antiderivative, by_exponent, coefficient_of, order_choices, order_of
 from lyapcert.studies.formulas.guide import Guide, Site
 from lyapcert.studies.formulas.starts import late_starts

@@ -10,7 +10,7 @@ from typing import Any
 from flint import fmpq
 from numpy.linalg import LinAlgError
 
-from lyapcert.checker.certificate import write_argument
+from lyapcert.certificate import write_argument
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.regions import Region
@@ -23,8 +23,8 @@ from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.guessing import complexity, decimal
 from lyapcert.sdp.lmi import Lmi
-from lyapcert.search.powers import power_candidates
-from lyapcert.search.quadratics import extreme_quadratics, slow_null_vectors
+from lyapcert.search.linearised import extreme_quadratics, slow_null_vectors
+from lyapcert.search.lojasiewicz.strategy import power_candidates
 from lyapcert.studies.formulas.conditions import validity
 from lyapcert.studies.formulas.guide import Guide, Site, Values
 from lyapcert.studies.formulas.pencils import Ansatz, ansatzes, pencil

@@ -13,7 +13,7 @@ from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.lmi import Lmi
 from lyapcert.sdp.presolve import Face
-from lyapcert.search.quadratics import extreme_quadratics
+from lyapcert.search.linearised import extreme_quadratics
 from lyapcert.studies.formulas.guide import Guide
 from lyapcert.studies.formulas.pencils import Ansatz
 from lyapcert.studies.formulas.settling import Settling, reduced

@@ -13,7 +13,7 @@ from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import Scalar, power
 from lyapcert.model.system import System
 from lyapcert.sdp.guessing import simple
-from lyapcert.search.quadratics import extreme_quadratics, is_flat
+from lyapcert.search.linearised import extreme_quadratics, is_flat
 from lyapcert.studies.formulas.guide import Guide, Site, Values
 from lyapcert.studies.formulas.sampling import holds
 

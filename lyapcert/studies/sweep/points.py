@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from lyapcert.checker.certificate import MOST_BYTES
+from lyapcert.certificate import MOST_BYTES
 
 COLUMNS = ("status", "decay", "rate", "rate_exact", "noise_floor", "error")
 Cell = str | float | None

@@ -12,7 +12,7 @@ from lyapcert.exact.scalars import Unsupported, to_float
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.search.driver import estimate, is_autonomous, search
-from lyapcert.search.quadratics import extreme_quadratics
+from lyapcert.search.linearised import extreme_quadratics
 
 _KINDS = {"polynomial": 1, "stretched": 2, "exponential": 2, "geometric": 2, "finite_time": 3}
 _UNSTABLE = -1e-9

@@ -1,0 +1,47 @@
+"""Expression trees of numbers, names and arithmetic. `model/syntax.py` adds vectors and calls to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from flint import fmpq
+
+from lyapcert.errors import Place
+
+
+@dataclass(frozen=True)
+class Node:
+    """A part of an expression. `place` is where the user typed it, and plays no part in comparisons."""
+
+    place: Place | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    """A nonnegative rational; None is infinity."""
+
+    value: fmpq | None
+
+
+@dataclass(frozen=True)
+class Symbol(Node):
+    """A name with no index. The clock is called t or k, and the time step of an SDE dt.
+
+    An equilibrium x* and an optimal value f* carry the name of their state or function.
+    """
+
+    role: Literal["parameter", "clock", "dt", "equilibrium", "optimum"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Operation(Node):
+    """Sums and products take two operands or more, a negation one, and the others two.
+
+    a - b is the sum of a and a negation, |v|^2 is inner(v, v), and sqrt(a) is a power with the exponent Number(1/2).
+    Only the bound of a theorem holds exp and log, which take one operand.
+    """
+
+    operator: Literal["sum", "negation", "product", "quotient", "power", "inner", "root", "min", "max", "exp", "log"]
+    operands: tuple[Node, ...]

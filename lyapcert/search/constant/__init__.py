@@ -1,0 +1,1 @@
+"""The search for exponential and geometric rates, with constant coefficients in V."""

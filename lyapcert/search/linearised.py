@@ -1,0 +1,165 @@
+"""The dynamics on the quadratics of the class, where it is linear. No theorem beats their rate."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement, islice, product
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from lyapcert.checker.obligations import dense, gram_entries
+from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
+from lyapcert.exact.positivity import semidefinite
+from lyapcert.exact.scalars import Algebraic, Scalar, Unsupported, multiplication_matrices, real_root, to_float
+from lyapcert.model.forms import ATOM, Form, Term, Vector, dot, norm2, unit_vector
+from lyapcert.model.system import System
+from lyapcert.search.lmi import DECREASE, label
+
+_MOST_CHOICES = 16
+_FLAT = fmpq(1, 2**70)
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """With these curvatures every row is a combination of the states, and A is linear on their inner products."""
+
+    curvatures: Mapping[str, Scalar]
+    rows: Subspace
+    terms: list[Term]
+    generator: list[Form]
+    measure: Form
+
+    def rate(self) -> float:
+        """The slowest decay that the measure sees."""
+        return self.spectrum[0]
+
+    def is_simple(self) -> bool:
+        """Whether one real mode is slower than all others. The rate of an oscillating one is seldom provable."""
+        return self.spectrum[2] == 1
+
+    @cached_property
+    def spectrum(self) -> tuple[float, float, int]:
+        """That rate; the size of the greatest eigenvalue, which sets its rounding error; the modes that share it."""
+        matrix = np.array([[to_float(form.get(term, ZERO)) for term in self.terms] for form in self.generator])
+        values, vectors = np.linalg.eig(matrix)
+        # The size of a state is a matter of units, so only a mode that the measure misses outright is passed over.
+        seen = np.array([to_float(self.measure.get(term, ZERO)) for term in self.terms]) @ vectors != 0
+        rate = float(-values.real[seen].max(initial=-math.inf))
+        return rate, float(abs(values).max()), int((abs(values.real + rate) < 1e-3 * abs(rate)).sum())
+
+    def exact_rate(self, near: float) -> Scalar:
+        """The eigenvalue as an algebraic number, from the characteristic polynomial over the rationals."""
+        size, values = len(self.terms), [-form.get(term, ZERO) for form in self.generator for term in self.terms]
+        if any(isinstance(value, Algebraic) for value in values):
+            parts = multiplication_matrices(values)
+            inner = range(parts[0].nrows())
+            values = [parts[size * i + j][a, b] for i in range(size) for a in inner for j in range(size) for b in inner]
+            size *= len(inner)
+        return real_root(fmpq_mat(size, size, values).charpoly(), near)
+
+    def slow_vectors(self, rate: Scalar, rows: set[int]) -> list[Combination]:
+        """The values of the rows on a solution that decays at this rate, one vector for each of its dimensions."""
+        equations = (form + Form({term: rate}) for term, form in zip(self.terms, self.generator, strict=True))
+        states = sorted({row for term in self.terms for row in term})
+        span = Subspace()
+        for gram in Subspace(equations).basis(self.terms):
+            for column in dense(gram, states):
+                span.impose(Combination().add(dict(zip(states, column, strict=True))))
+        values = [Combination({row: ONE}) - rest for row, rest in span.pivots.items()]
+        return [Combination().add({row: self.rows.reduce(unit_vector(row)).at(at) for row in rows}) for at in values]
+
+
+def on_quadratics(system: System, curvatures: Mapping[str, Scalar]) -> Quadratic | None:
+    """A curvature of None is the indicator of the solution. None if the quadratic does not fit the problem."""
+    dynamics = system.dynamics
+    states = dynamics.states
+    rows = Subspace(unit_vector(row) for row in dynamics.fixed_rows)
+    values: dict[Term, tuple[Vector, Scalar]] = {}
+    for name, oracle in dynamics.oracles.items():
+        solution = oracle.samples[0]
+        for sample in oracle.samples[1:]:
+            if curvatures[name] is None:
+                rows.impose(sample.point)
+                continue
+            if sample.gradient is not None:
+                rows.impose(sample.gradient - sample.point * curvatures[name])
+            for term in (sample.value or Form()).keys() - (solution.value or Form()).keys():
+                if term[0] == ATOM:
+                    values[term] = sample.point, curvatures[name] / 2
+        for _, direction, image in oracle.probes:
+            rows.impose(image - direction * curvatures[name])
+    if any(row in rows.pivots for row in states):
+        return None
+    # What is still free is noise, which is switched off.
+    for row in range(len(system.rows)):
+        if row not in rows.pivots and row not in states:
+            rows.impose(unit_vector(row))
+
+    def in_states(form: Form) -> Form:
+        result = Form()
+        for term, factor in form.items():
+            if term[0] != ATOM:
+                result.add(dot(rows.reduce(unit_vector(term[0])), rows.reduce(unit_vector(term[1]))), factor)
+            elif term in values:
+                result.add(norm2(rows.reduce(values[term][0])), values[term][1] * factor)
+        return result
+
+    # Expected smoothness can exclude a quadratic that the class holds.
+    for fact in dynamics.noise_facts() if system.noisy and not system.varying else ():
+        if not semidefinite(dense(gram_entries(in_states(fact.form)), states), ZERO).proved:
+            return None
+    terms = list(combinations_with_replacement(states, 2))
+    generator = [in_states(system.generator(Form({term: ONE}))) for term in terms]
+    return Quadratic(curvatures, rows, terms, generator, in_states(system.measure))
+
+
+def extreme_quadratics(system: System) -> Iterator[Quadratic]:
+    """Those with the least and the greatest curvature. A class that reaches zero gets a nearly flat one."""
+    choices, several = [], len(system.dynamics.oracles) > 1
+    for oracle in system.dynamics.oracles.values():
+        if oracle.quadratics is None:
+            return
+        low, high = oracle.quadratics
+        if not several and (low is None or low <= 0) and high != 0:
+            low = _FLAT * (high or ONE)
+        bounds = [bound for bound in (low, high) if bound is not None]
+        choices.append(list(dict.fromkeys(bounds + [None] * (high is None and not oracle.single_valued and several))))
+    for curvatures in islice(product(*choices), _MOST_CHOICES):
+        if quadratic := on_quadratics(system, dict(zip(system.dynamics.oracles, curvatures, strict=True))):
+            yield quadratic
+
+
+def is_flat(system: System) -> bool:
+    """Whether the class holds functions as flat as one likes, so that no rate is uniformly exponential."""
+    ranges = [oracle.quadratics for oracle in system.dynamics.oracles.values()]
+    return all(known is not None and (known[0] is None or known[0] <= 0) and known[1] != 0 for known in ranges)
+
+
+def slowest(system: System, among: Iterable[Quadratic] | None = None) -> tuple[Scalar | None, list[Quadratic]]:
+    """The least rate of the extreme quadratics of constant dynamics, exactly, and those that have it."""
+    quadratics = extreme_quadratics(system) if among is None else among
+    rates = [(rate, quadratic) for quadratic in quadratics if math.isfinite(rate := quadratic.rate())]
+    if not rates:
+        return None, []
+    least = min(rate for rate, _ in rates)
+    try:
+        close = [
+            (quadratic.exact_rate(rate), quadratic)
+            for rate, quadratic in rates
+            if rate <= least + 1e-3 * abs(least) + 1e-12
+        ]
+    except Unsupported:
+        return None, []
+    top = min(rate for rate, _ in close)
+    return top, [quadratic for rate, quadratic in close if rate == top]
+
+
+def slow_null_vectors(system: System, quadratics: Iterable[Quadratic], rate: Scalar) -> list[Combination]:
+    """A proof of the quadratics' own rate has no slack on their slow solutions, so its decrease annihilates them."""
+    rows = set(range(len(system.rows)))
+    vectors = (vector for quadratic in quadratics for vector in quadratic.slow_vectors(rate, rows))
+    return [Combination({label(DECREASE, row): x for row, x in vector.items()}) for vector in vectors]

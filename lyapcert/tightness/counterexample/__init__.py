@@ -1,0 +1,1 @@
+"""The search for values on which a given V fails."""
