@@ -11,6 +11,9 @@ from lyapcert.errors import ProblemError
 
 Array = NDArray[Any]
 
+DEFAULT = "clarabel"
+"""The solver that is used unless another is named."""
+
 
 class Conic(NamedTuple):
     """Minimise cost.x such that offset - matrix x is zeros, then nonnegative numbers, then semidefinite blocks.

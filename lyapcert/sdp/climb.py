@@ -10,11 +10,12 @@ from flint import fmpq
 from lyapcert.exact.linear import Combination, Subspace
 from lyapcert.exact.scalars import Scalar
 from lyapcert.sdp.backends import Array, Backend
-from lyapcert.sdp.guessing import decimal, null_vectors
+from lyapcert.sdp.faces import null_vectors, presolve
 from lyapcert.sdp.lmi import SCALE, Lmi, at_rate
 from lyapcert.sdp.numeric import Margin, Numeric
-from lyapcert.sdp.points import NOISE_LEVEL, Preference, mixed, preferred, rounded
-from lyapcert.sdp.presolve import presolve
+from lyapcert.sdp.recognition import decimal
+from lyapcert.sdp.rounding import Preference, mixed, preferred, rounded
+from lyapcert.sdp.tolerances import NOISE_LEVEL
 
 _MOST_PROBES, _MOST_FACES = 100, 8
 _UNBOUNDED = 2.0**20

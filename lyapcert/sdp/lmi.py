@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -16,8 +16,42 @@ SCALE = 0
 """The variable that must be positive. As the smallest it is never a pivot, and solutions are scaled to make it 1."""
 
 
+class Row(int):
+    """A row of an LMI: the index-th of a numbered block. Rows are ordered by block and then by index."""
+
+    def __new__(cls, block: int, index: int) -> Row:
+        return super().__new__(cls, 1000 * block + index + 1)
+
+    @property
+    def block(self) -> int:
+        return self // 1000
+
+    @property
+    def index(self) -> int:
+        return self % 1000 - 1
+
+
+def times_rate(variable: int) -> int:
+    """The key that stands, in the entries of a pencil, for the product of the rate and this variable.
+
+    Variables are numbered from 0, and these keys are negative. So elimination, which solves for the greatest key,
+    never divides by the rate while it has a choice.
+    """
+    return ~variable
+
+
+def has_rate(key: int) -> bool:
+    """Whether the key is that of a product with the rate."""
+    return key < 0
+
+
+def variable_of(key: int) -> int:
+    """The variable of a key, with or without the rate."""
+    return ~key if key < 0 else key
+
+
 def at_rate(combination: Combination, rate: Scalar) -> Combination:
-    """In a pencil the key ~v stands for rate * v."""
+    """An entry of a pencil at one rate."""
     if min(combination, default=0) >= 0:
         return combination
     fixed = Combination({key: value for key, value in combination.items() if key >= 0})
@@ -132,3 +166,35 @@ class Lmi:
                 left.append(equality)
         entries = {position: reduced for position, entry in self.entries.items() if (reduced := solved.reduce(entry))}
         return Lmi(entries, [reduced for equality in left if (reduced := solved.reduce(equality))]), solved
+
+
+class LmiBuilder:
+    """Collects an LMI or a pencil, by what each variable adds to its matrices and equations, or by whole conditions.
+
+    A key is a variable, or `times_rate` of one. The caller numbers the variables and the blocks.
+    """
+
+    def __init__(self) -> None:
+        self.entries: dict[Position, Combination] = defaultdict(Combination)
+        self.equations: dict[Hashable, Combination] = defaultdict(Combination)
+
+    def add_entry(self, block: int, i: int, j: int, key: int, coefficient: Scalar) -> None:
+        """Add coefficient * key to the entry (i, j), with i <= j, of a block that must be semidefinite."""
+        self.entries[Row(block, i), Row(block, j)].add({key: coefficient})
+
+    def add_to_equation(self, name: Hashable, key: int, coefficient: Scalar) -> None:
+        """Add coefficient * key to the sum of this name, which must be zero."""
+        self.equations[name].add({key: coefficient})
+
+    def nonnegative(self, row: Row, value: Combination) -> None:
+        """Require value >= 0, on a row of its own."""
+        self.entries[row, row].add(value)
+
+    def zero(self, value: Combination) -> None:
+        """Require value = 0."""
+        self.equations[object()].add(value)
+
+    def lmi(self) -> Lmi:
+        """What was collected, without the entries and equations that are identically zero."""
+        entries = {position: entry for position, entry in self.entries.items() if entry}
+        return Lmi(entries, [equation for equation in self.equations.values() if equation])

@@ -9,12 +9,12 @@ from functools import cached_property
 from itertools import combinations_with_replacement, islice, product
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import acb_mat, arb, fmpq, fmpq_mat
 
 from lyapcert.checker.obligations import dense, gram_entries
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
 from lyapcert.exact.positivity import semidefinite
-from lyapcert.exact.scalars import Algebraic, Scalar, Unsupported, multiplication_matrices, real_root, to_float
+from lyapcert.exact.scalars import Algebraic, Scalar, Unsupported, enclose, multiplication_matrices, real_root, to_float
 from lyapcert.model.forms import ATOM, Form, Term, Vector, dot, norm2, unit_vector
 from lyapcert.model.system import System
 from lyapcert.search.lmi import DECREASE, label
@@ -61,12 +61,30 @@ class Quadratic:
             size *= len(inner)
         return real_root(fmpq_mat(size, size, values).charpoly(), near)
 
+    def rate_at(self, time: fmpq) -> arb:
+        """The slowest decay with the coefficients frozen at this time, at the working precision. It is no enclosure."""
+        matrix = [[enclose(form.get(term, ZERO), time) for term in self.terms] for form in self.generator]
+        return -max(value.real.mid() for value in acb_mat(matrix).eig(algorithm="approx"))
+
+    def equations(self, rate: Scalar) -> list[Form]:
+        """A(G) + rate * G = 0, entry by entry, for the Gram matrix G of the states on a solution with this rate."""
+        return [form + Form({term: rate}) for term, form in zip(self.terms, self.generator, strict=True)]
+
+    def slow_solution(self, system: System, rate: Scalar) -> Form:
+        """The inner products and function values on a solution that decays at this rate."""
+        values = Form()
+        for vector in self.slow_vectors(rate, set(range(len(system.rows)))):
+            values.add({(i, j): vector[i] * vector[j] for i in vector for j in vector if i <= j})
+            for atom, (call, offset) in system.dynamics.atom_origins.items():
+                point = system.dynamics.sample(call, offset).point.at(vector)
+                values.add({(ATOM, atom): point * point * (self.curvatures[call.name] or ZERO) / 2})
+        return values
+
     def slow_vectors(self, rate: Scalar, rows: set[int]) -> list[Combination]:
         """The values of the rows on a solution that decays at this rate, one vector for each of its dimensions."""
-        equations = (form + Form({term: rate}) for term, form in zip(self.terms, self.generator, strict=True))
         states = sorted({row for term in self.terms for row in term})
         span = Subspace()
-        for gram in Subspace(equations).basis(self.terms):
+        for gram in Subspace(self.equations(rate)).basis(self.terms):
             for column in dense(gram, states):
                 span.impose(Combination().add(dict(zip(states, column, strict=True))))
         values = [Combination({row: ONE}) - rest for row, rest in span.pivots.items()]
@@ -137,6 +155,14 @@ def is_flat(system: System) -> bool:
     """Whether the class holds functions as flat as one likes, so that no rate is uniformly exponential."""
     ranges = [oracle.quadratics for oracle in system.dynamics.oracles.values()]
     return all(known is not None and (known[0] is None or known[0] <= 0) and known[1] != 0 for known in ranges)
+
+
+def quadratic_rate(system: System) -> float | None:
+    """About the least rate of the extreme quadratics of constant dynamics: negative if one grows, None if unknown."""
+    try:
+        return min(filter(math.isfinite, (quadratic.rate() for quadratic in extreme_quadratics(system))), default=None)
+    except (Unsupported, np.linalg.LinAlgError):
+        return None
 
 
 def slowest(system: System, among: Iterable[Quadratic] | None = None) -> tuple[Scalar | None, list[Quadratic]]:

@@ -12,18 +12,19 @@ from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.scalars import Scalar
 from lyapcert.model.forms import ATOM, Fact, Form, Term
 from lyapcert.model.system import System
-from lyapcert.sdp.lmi import Lmi
+from lyapcert.sdp.lmi import Lmi, LmiBuilder, Row, times_rate
 
 Argument = tuple[Proof, Claim]
 """What a search proposes to the checker."""
 
 STRIDE = 1000
-LOWER_BOUND, DECREASE, CLASSICAL, SIGNS = range(4)
+LOWER_BOUND, DECREASE, CLASSICAL, CLASSICAL_VALUES, SIGNS = range(5)
+"""The blocks of the LMI of a proof. Number any further ones after SIGNS."""
 
 
 def label(block: int, row: int) -> int:
     """The row of the LMI for a Gram row in a block. The constant, at ATOM, comes just before the block's others."""
-    return STRIDE * block + row + 1
+    return Row(block, row)
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,57 @@ def proof_of(
             else:
                 fields[unknown.field] = fields[unknown.field] + unknown.piece * value
     return Proof(contraction=contraction, **fields)
+
+
+class ProofLmi(LmiBuilder):
+    """The LMI of a proof, read from the checker's own remainders, which are linear in the unknowns."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__()
+        self.system = system
+
+    def add_form(self, block: int, key: int, form: Form) -> None:
+        """Add key * form to a remainder. It must be a sum of squares, so its function values must cancel."""
+        for term, coefficient in form.items():
+            if entry := matrix_entry(term, coefficient):
+                self.add_entry(block, *entry[0], key, entry[1])
+            else:
+                self.add_to_equation((block, term), key, coefficient)
+
+    def add_unknown(
+        self, key: int, unknown: Unknown, factor: Scalar = ONE, rate_key: int | None = None, shape: Scalar = ONE
+    ) -> None:
+        """Enter an unknown whose value is key * factor, where the factor may depend on time.
+
+        A piece of V also adds -shape * factor * piece to the decrease, under `rate_key`, by default `times_rate(key)`.
+        Its sign is not imposed here: see `add_sign`.
+        """
+        proof = unknown.proof(factor)
+        for block, form in zip((LOWER_BOUND, DECREASE), remainders(self.system, proof), strict=True):
+            self.add_form(block, key, form)
+        if proof.lyapunov:
+            self.add_form(DECREASE, times_rate(key) if rate_key is None else rate_key, proof.lyapunov * -shape)
+            if self.system.problem.psd:
+                self._add_classical(key, proof.lyapunov)
+
+    def add_sign(self, index: int, key: int, factor: Scalar = ONE) -> None:
+        """Add key * factor to the value of the index-th unknown, which must be nonnegative."""
+        self.add_entry(SIGNS, index, index, key, factor)
+
+    def add_constants(self, found: Sequence[Unknown]) -> None:
+        """Enter each unknown as one variable, whose number is its place in the list."""
+        for index, unknown in enumerate(found):
+            self.add_unknown(index, unknown)
+            if unknown.signed:
+                self.add_sign(index, index)
+
+    def _add_classical(self, key: int, lyapunov: Form) -> None:
+        """The classical family keeps V's own matrix semidefinite, and the factors of its values nonnegative."""
+        for (i, j), coefficient in lyapunov.items():
+            if i == ATOM:
+                self.add_entry(CLASSICAL_VALUES, j, j, key, coefficient)
+            else:
+                self.add_entry(CLASSICAL, i, j, key, coefficient if i == j else coefficient / 2)
 
 
 Cell = tuple[int, int] | tuple[None, int]

@@ -21,7 +21,7 @@ from lyapcert.sdp.guessing import complexity, quadratic_irrational, recognised
 from lyapcert.sdp.lmi import Lmi
 from lyapcert.sdp.points import Preference, exact_point, interior
 from lyapcert.search.constant.floors import lowest_floor
-from lyapcert.search.linearised import Quadratic, extreme_quadratics, slow_null_vectors, slowest
+from lyapcert.search.linearised import Quadratic, extreme_quadratics, is_flat, slow_null_vectors, slowest
 from lyapcert.search.lmi import (
     Argument,
     Unknown,
@@ -32,11 +32,48 @@ from lyapcert.search.lmi import (
     table,
     unknowns,
 )
+from lyapcert.search.ranking import Merit
 from lyapcert.search.scales import directions
+from lyapcert.search.strategy import Strategy, is_autonomous
 
 ACCURACY = 3e-9
 _FEW_UNKNOWNS, _MANY_UNKNOWNS = 12, 90
 """With many, exact work on the boundary costs far more than the rest of the search, and is left out."""
+
+
+class ConstantStrategy(Strategy):
+    """Exponential and geometric rates of autonomous problems, with constant coefficients in V."""
+
+    conclusive = False
+
+    def _search(self) -> ConstantSearch | None:
+        applies = is_autonomous(self.system) and not is_flat(self.system)
+        return ConstantSearch(self.system, self.backend) if applies else None
+
+    def propose(self) -> Iterator[Argument]:
+        if (search := self._search()) is None:
+            return
+        rate, tried, decay = self.task.rate, self.task.tried, self.system.clock.constant_decay
+        yield from search.candidates() if rate is None else search.at_rate(rate)
+        if search.is_hopeless():
+            tried.append("on a quadratic of the class, the measure does not decay")
+            self.conclusive = self.system.given is None
+        elif rate is not None and search.climb.found:
+            tried.append(f"the best {decay} rate found is about {search.climb.best():.6g}")
+            self.conclusive = True
+        else:
+            tried.append(f"{decay} decay, with constant coefficients in V")
+
+    def estimate(self) -> Merit:
+        if (search := self._search()) is None:
+            return Merit()
+        self.conclusive = search.is_hopeless()
+        if self.conclusive or not search.climb.found:
+            return Merit()
+        return Merit.of_decay(self.system.clock.constant_decay, search.climb.best(), not self.system.noisy)
+
+    def is_conclusive(self, found: Merit) -> bool:
+        return self.conclusive or found.decay is not None
 
 
 class ConstantSearch:

@@ -1,0 +1,60 @@
+"""Exact numbers and null vectors that floats suggest. A wrong guess costs time and nothing else."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from flint import fmpq, fmpq_poly, fmpz_mat
+
+from lyapcert.exact.linear import ONE, ZERO
+from lyapcert.exact.scalars import Scalar, Unsupported, from_float, real_root, simplest_between, to_float
+
+
+def decimal(value: float, digits: int) -> fmpq:
+    """Rounded to this many significant digits."""
+    if not math.isfinite(value):
+        raise Unsupported("the numbers of this problem are beyond the range of floating point")
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return fmpq(int(mantissa.replace(".", ""))) * fmpq(10) ** (int(exponent) - digits + 1)
+
+
+def complexity(value: fmpq) -> int:
+    """The product of numerator and denominator, without powers of ten, which are a matter of units."""
+    return math.prod(int(str(abs(part)).rstrip("0") or 1) for part in (value.p, value.q))
+
+
+def simple(value: float, tolerance: float) -> fmpq:
+    """A simple fraction, times a power of ten, within this relative distance."""
+    if not value or not math.isfinite(value):
+        return ZERO
+    exponent = math.floor(math.log10(abs(value)))
+    if tolerance < 1e-8:
+        return decimal(value, 1 - round(math.log10(tolerance)))
+    ends = sorted(from_float(value * (1 + side * tolerance)) for side in (-1, 1))
+    units = {ONE} if abs(exponent) <= 1 else {ONE, fmpq(10) ** exponent, fmpq(10) ** (exponent + 1)}
+    return min((simplest_between(ends[0] / unit, ends[1] / unit) * unit for unit in sorted(units)), key=complexity)
+
+
+def recognised(value: float, tolerance: float, units: Iterable[Scalar] = (), chance: float = 1e-2) -> Scalar | None:
+    """A multiple of 1, or of one of the units, that is too simple to lie so close by more than this chance."""
+    sizes = {abs(to_float(unit)): unit for unit in (*units, ONE) if unit}
+    multiples = [(simple(value / to_float(unit), tolerance), unit) for unit in reversed(sizes.values())]
+    factor, unit = min(multiples, key=lambda pair: complexity(pair[0]))
+    distance = max(abs(to_float(factor) * to_float(unit) - value), 1e-2 * tolerance * abs(value))
+    return factor * unit if complexity(factor) * distance <= chance * abs(value) else None
+
+
+def _relation(values: Sequence[float], tolerance: float, chance: float) -> list[int] | None:
+    """Whole numbers, too small for chance, with which these values add up to nearly zero."""
+    largest = max(map(abs, values))
+    rows = [[int(i == j) for j in range(len(values))] + [round(x / largest / tolerance)] for i, x in enumerate(values)]
+    *factors, residual = map(int, fmpz_mat(rows).lll().tolist()[0])
+    size = max(map(abs, factors))
+    return factors if abs(residual) <= 2 * size and size ** len(values) * tolerance < chance else None
+
+
+def quadratic_irrational(value: float, tolerance: float) -> Scalar | None:
+    """A root of a simple quadratic this close, such as (5 - sqrt(5))/8."""
+    if 1e-2 < value < 1e2 and (factors := _relation([1.0, value, value * value], tolerance, 1e-3)) and factors[2]:
+        constant, linear, square = factors
+        return real_root(fmpq_poly(factors), value) if linear * linear > 4 * constant * square else None
+    return None
