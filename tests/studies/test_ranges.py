@@ -399,3 +399,21 @@ def test_checking_a_range_loads_no_heavy_library(tmp_path):
     heavy = "{'numpy', 'scipy', 'sympy', 'clarabel'}"
     code = f"import sys, lyapcert; lyapcert.check(sys.argv[1]); print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True).stdout.strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "rate"),
+    [
+        ("x' = -(h + 1/(t + 1))*grad f(x)", "2*h"),
+        ("x' = -(1 + h/(t + 1))*grad f(x)", "2"),
+        ("x'' + (h + 1/(t + 1))*x' + grad f(x) = 0", "2*h/3"),
+    ],
+)
+def test_equations_that_tend_to_constant_ones_have_the_rate_of_their_limit(dynamics, rate):
+    assert lyapcert.certify(dynamics, "f: strongly_convex(1)", for_all="0 < h < 1").rate_exact == rate
+
+
+def test_a_noisy_flow_with_varying_damping_ends_in_a_result():
+    dynamics = "dx = v*dt + h*S*dW; dv = (-(1 + 1/(t + 1))*v - h*grad f(x + v/2))*dt + S*dW"
+    result = lyapcert.certify(dynamics, "f: strongly_convex(0.5), smooth(1); S: noise(1/4)", for_all="0 < h < 1")
+    assert result.status == "certified" or "near h = " in result.tried[0]

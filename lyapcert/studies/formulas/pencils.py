@@ -167,9 +167,9 @@ def pencil(system: System, ansatz: Ansatz, guide: Guide) -> Lmi:
             table[(label(SIGNS, index),) * 2].add({variable: function})
     entries = {(i, j): value for (i, j), value in table.items() if i is not None and value}
     equalities = [value for (i, _), value in table.items() if i is None]
-    if ansatz.claim.decay != "polynomial":
-        return Lmi(entries, equalities)
     lmi = Lmi(entries, equalities)
+    if all(is_constant(x) for part in table.values() for x in part.values()):
+        return lmi
     return _at_all_times(by_exponent(lmi, guide) if guide.exponent else lmi, guide, ansatz.origin, len(ansatz.terms))
 
 

@@ -131,6 +131,6 @@ class PieceSearch:
         return root(equation, self.guide.rate_index, self.guide)
 
     def _slow_vectors(self, ansatz: Ansatz, rate: Scalar) -> list[Combination]:
-        if not ansatz.shape or not is_constant(ansatz.shape):
+        if not ansatz.shape or not is_constant(ansatz.shape) or self.system.varying:
             return []
         return slow_null_vectors(self.system, extreme_quadratics(self.system), rate)

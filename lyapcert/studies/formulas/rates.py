@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from flint import fmpq, fmpq_mpoly
 
 from lyapcert.exact import cells
-from lyapcert.exact.formulas import Formula
+from lyapcert.exact.formulas import CLOCK, Formula
 from lyapcert.exact.scalars import Scalar, power, sign
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
@@ -37,7 +37,9 @@ def rate_equation(system: System, ansatz: Ansatz, pencil: Lmi, guide: Guide, bac
         for p in polynomials:
             if p.degrees()[index] > 0 and (key := str(p)) not in seen:
                 seen.add(key)
-                for factor in cells.factors([guide.rationalised(p)[1]]):
+                # Where the equations depend on time, their limit at large times sets the rate.
+                in_time = cells.coefficients(guide.rationalised(p)[1], CLOCK)
+                for factor in cells.factors([in_time[max(in_time)]]):
                     ends = (cells.value(factor, {**guide.site.point, index: rate * end}) for end in (_BELOW, _ABOVE))
                     if len(set(map(sign, ends))) > 1:
                         raise _Found(factor)
