@@ -11,6 +11,7 @@ from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz
 from .balls import PRECISION_LOCK, certain_sign, precision, refine
 from .fields import RATIONALS, Field, absorb, extend, height, join
 from .limits import MAX_FIELD_DEGREE, Unsupported, limit_bits, limit_field_degree
+from .printing import ScalarPrinter
 from .roots import isolate, narrow
 
 Constant = Any  # fmpq | Algebraic
@@ -114,9 +115,9 @@ class Algebraic:
         return float(quick if quick.rel_accuracy_bits() >= 50 else self.approximation(64))
 
     def __repr__(self) -> str:
-        from .number_text import constant_text
+        from .number_text import constant_tree
 
-        return constant_text(self)
+        return ScalarPrinter().text(constant_tree(self))
 
     def sign(self) -> int:
         return certain_sign(self.enclose()) or refine(lambda: certain_sign(self.field.ball(self.element)))

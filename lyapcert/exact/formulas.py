@@ -11,6 +11,8 @@ from .algebraic import CONSTANT_TYPES, RATIONAL_TYPES
 from .cells import coefficients, surcharge
 from .functions import TimeFunction
 from .limits import Unsupported, limit_bits, limit_formula
+from .printing import ScalarPrinter
+from .tree import Node, Symbol
 from .work import spend
 
 if TYPE_CHECKING:
@@ -106,7 +108,7 @@ class Formula:
         return self * self.sign()
 
     def __repr__(self) -> str:
-        return self.text()
+        return ScalarPrinter().text(self.tree("t"))
 
     def power(self, exponent: fmpq) -> Any:
         if exponent.q > 2:
@@ -190,7 +192,7 @@ class Formula:
         """With a scalar in the place of each parameter."""
         return self.domain.evaluate(self.above, values) / self.domain.evaluate(self.below, values)
 
-    def text(self, clock: str = "t", sympy: bool = False) -> str:
-        from .formula_text import formula_text
+    def tree(self, clock: str) -> Node:
+        from .formula_text import formula_tree
 
-        return formula_text(self, clock)
+        return formula_tree(self, Symbol("clock", clock))

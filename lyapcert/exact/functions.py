@@ -11,7 +11,9 @@ from .algebraic import CONSTANT_TYPES, Constant, constant_power, constant_sign
 from .balls import PRECISION_LOCK, precision
 from .limits import Unsupported, limit_bits, limit_degree
 from .polynomials import ONE, Poly, content, gcd, moved, poly_bits, polynomial, rational_factor
+from .printing import ScalarPrinter
 from .radicals import Sum, add, multiply, negate, over, times
+from .tree import Node, Symbol
 
 
 def _reduced(terms: Sum, denominator: Poly, divisor: Sum | None = None) -> Any:
@@ -140,7 +142,7 @@ class TimeFunction:
         return self._hash
 
     def __repr__(self) -> str:
-        return self.text()
+        return ScalarPrinter().text(self.tree("t"))
 
     def _as_monomial(self) -> tuple[Constant, dict[fmpq, fmpq]]:
         """The coefficient and the exponent of each t + c, if the function is a product of such powers."""
@@ -237,8 +239,8 @@ class TimeFunction:
         above, below = (expansions.evaluated(expansions.first_term(s, t)[1], t) for s in (self.terms, self.below()))
         return above / below
 
-    def text(self, clock: str = "t", sympy: bool = False) -> str:
-        return number_text.function_text(self.terms, self.denominator, self.divisor, clock, sympy)
+    def tree(self, clock: str) -> Node:
+        return number_text.function_tree(self.terms, self.denominator, self.divisor, Symbol("clock", clock))
 
 
 TIME = TimeFunction({(): fmpq_poly([0, 1])})

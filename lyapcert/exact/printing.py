@@ -95,3 +95,14 @@ class Printer:
         # t^1/2 is refused as ambiguous, and t^sqrt(2) is easier to read with parentheses.
         bare = raised != "1" and (raised[0] == "(" or isinstance(exponent, Number | Symbol))
         return f"{self.within(base, Binding.ATOM)}^{raised if bare else f'({raised})'}", Binding.POWER
+
+
+class ScalarPrinter(Printer):
+    """Writes computed values. Certificates name some points by this text, so it cannot change within a format."""
+
+    def power(self, base: Node, exponent: Node) -> Written:
+        """A root of a root keeps its parentheses, as in (sqrt(2))^(1/3)."""
+        is_fraction = isinstance(exponent, Number) and exponent.value is not None and exponent.value.q > 2
+        if is_fraction and isinstance(base, Operation):
+            return f"({self.text(base)})^({self.text(exponent)})", Binding.POWER
+        return super().power(base, exponent)

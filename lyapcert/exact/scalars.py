@@ -24,13 +24,17 @@ from .balls import PRECISION_LOCK, precision
 from .formulas import Formula
 from .functions import TIME, TimeFunction
 from .limits import Unsupported
-from .number_text import constant_text
+from .number_text import constant_tree
+from .printing import ScalarPrinter
 from .rounding import float_above, float_below, from_float, nearest_float, simplest_between
+from .sympy_text import sympy_text
+from .tree import Node
 
 __all__ = [
     "TIME", "Algebraic", "Scalar", "TimeFunction", "Unsupported", "derivative", "enclose", "float_above", "float_below",
     "from_float", "is_constant", "leading", "minimal_polynomial", "multiplication_matrices", "nth_real_root", "power",
-    "precision", "real_root", "series", "shifted", "shifts", "sign", "simplest_between", "text", "to_float", "value_at",
+    "precision", "real_root", "series", "shifted", "shifts", "sign", "simplest_between", "text", "to_float", "tree",
+    "value_at",
 ]  # fmt: skip
 
 Scalar = Any
@@ -103,6 +107,11 @@ def value_at(x: Scalar, t: Scalar) -> Scalar | None:
     return t.domain.lift(x).value_at(t) if isinstance(t, Formula) else x.value_at(fmpq(t))
 
 
+def tree(x: Scalar, clock: str = "t") -> Node:
+    """The exact value as an expression tree, in which the time has this name."""
+    return constant_tree(x) if isinstance(x, CONSTANT_TYPES) else x.tree(clock)
+
+
 def text(x: Scalar, clock: str = "t", sympy: bool = False) -> str:
     """Exact ASCII text. A number without radicals is written with root(c0, ..., cn, i), or for SymPy with CRootOf."""
-    return constant_text(x, sympy) if isinstance(x, CONSTANT_TYPES) else x.text(clock, sympy)
+    return sympy_text(tree(x, clock)) if sympy else ScalarPrinter().text(tree(x, clock))

@@ -45,3 +45,8 @@ class Operation(Node):
 
     operator: Literal["sum", "negation", "product", "quotient", "power", "inner", "root", "min", "max", "exp", "log"]
     operands: tuple[Node, ...]
+
+
+def rational(value: fmpq) -> Node:
+    """The tree of a rational of either sign."""
+    return Operation("negation", (Number(-value),)) if value < 0 else Number(value)

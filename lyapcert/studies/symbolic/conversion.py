@@ -10,9 +10,7 @@ from flint import fmpq
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.ranges import RangeTheorem
 from lyapcert.checker.regions import Region
-from lyapcert.exact.formulas import Formula
-from lyapcert.exact.scalars import Scalar, text
-from lyapcert.language import read_scalar
+from lyapcert.exact.scalars import Scalar, tree
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.syntax import Node, Number, Operation, Symbol
 from lyapcert.model.system import System
@@ -37,7 +35,7 @@ def to_sympy(x: Scalar, clock: str = "t") -> Expression:
         return sympy.Rational(int(x.numerator), int(x.denominator))
     if hasattr(x, "to_sympy"):
         return x.to_sympy()
-    return _built(read_scalar(text(x, clock), clock, frozenset(x.domain.names if isinstance(x, Formula) else ())))
+    return _built(tree(x, clock))
 
 
 def _built(node: Node) -> Expression:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import sympy
@@ -13,6 +14,8 @@ from flint import fmpq
 from lyapcert.exact import scalars
 from lyapcert.exact.linear import Combination
 from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.terms import Term, grouped, raised
+from lyapcert.exact.tree import Node, Operation, Symbol
 from lyapcert.studies.symbolic.conversion import Expression, to_sympy
 
 
@@ -105,8 +108,8 @@ class Traced:
         return found
 
     def power(self, exponent: Scalar) -> Traced:
-        raised = self._lifted(exponent)
-        return Traced(self.trace, self.expression**raised.expression, scalars.power(self.value, raised.value))
+        order = self._lifted(exponent)
+        return Traced(self.trace, self.expression**order.expression, scalars.power(self.value, order.value))
 
     def as_exponent(self, base: Scalar) -> Traced:
         return self._lifted(base).power(self)
@@ -125,5 +128,21 @@ class Traced:
     def to_sympy(self) -> Expression:
         return plain(self.expression)
 
-    def text(self, clock: str = "t", sympy: bool = False) -> str:
-        return str(self.expression).replace("**", "^")
+    def tree(self, clock: str) -> Node:
+        return _term(self.expression, self.trace.clock).tree()
+
+
+def _term(expression: Expression, clock: sympy.Symbol) -> Term:
+    """The expression as a signed product, in SymPy's own order. A function of the clock is a name, such as beta(t)."""
+    if expression.is_Rational:
+        return Term(fmpq(expression.p, expression.q))
+    if expression.is_Add:
+        return grouped([_term(part, clock) for part in expression.as_ordered_terms()])
+    if expression.is_Mul:
+        return reduce(Term.times, (_term(part, clock) for part in expression.as_ordered_factors()))
+    if expression.is_Pow:
+        base, exponent = (_term(part, clock) for part in expression.args)
+        if expression.exp.is_Rational:
+            return raised(base.tree(), exponent.scale)
+        return Term(fmpq(1), (Operation("power", (base.tree(), exponent.tree())),))
+    return Term(fmpq(1), (Symbol("clock" if expression == clock else "parameter", str(expression)),))
