@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from lyapcert.api.certifying import certify
 from lyapcert.errors import ProblemError
-from lyapcert.exact.scalars import from_float
+from lyapcert.exact.rounding import from_float
 from lyapcert.report.expressions import decimal
 from lyapcert.report.result import Result
 

@@ -17,10 +17,11 @@ from lyapcert.checker.comparison import DECAYS, require
 from lyapcert.checker.kernel import refusing
 from lyapcert.checker.obligations import blocks, dense
 from lyapcert.checker.proof import Claim, Decay
+from lyapcert.exact.budget import metered
 from lyapcert.exact.ldl import negative_direction
 from lyapcert.exact.linear import ONE
-from lyapcert.exact.scalars import TIME, Scalar, is_constant, leading, shifted, sign, text
-from lyapcert.exact.work import metered
+from lyapcert.exact.scalars import Scalar, is_constant, leading, shifted, sign, text
+from lyapcert.exact.time.functions import TIME
 from lyapcert.language import write_problem
 from lyapcert.model.forms import ATOM, Fact, Form, Term
 from lyapcert.model.system import System, system_of

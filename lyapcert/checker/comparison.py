@@ -4,10 +4,12 @@ from flint import fmpq
 
 from lyapcert.checker.proof import Claim, Decay, Proof
 from lyapcert.errors import CertificateError
-from lyapcert.exact.formulas import Formula
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ZERO
+from lyapcert.exact.parametric.formulas import Formula
 from lyapcert.exact.positivity import nonnegative, positive
-from lyapcert.exact.scalars import TIME, Scalar, is_constant, leading, power, sign
+from lyapcert.exact.scalars import Scalar, is_constant, leading, sign
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.system import System
 
 DECAYS: dict[str, tuple[Decay, ...]] = {

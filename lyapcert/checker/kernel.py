@@ -14,9 +14,9 @@ from lyapcert.checker.obligations import blocks, dense, gram_entries, remainders
 from lyapcert.checker.powers import check_power_rule, check_tangent
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.errors import CertificateError, ProblemError
+from lyapcert.exact.budget import metered, spend
 from lyapcert.exact.positivity import positive, regular, semidefinite
 from lyapcert.exact.scalars import Scalar, Unsupported, to_float
-from lyapcert.exact.work import metered, spend
 from lyapcert.model.forms import ATOM, UNIT, Form
 from lyapcert.model.system import System, system_of
 

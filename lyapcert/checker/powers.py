@@ -4,9 +4,11 @@ from flint import arb, fmpq
 
 from lyapcert.checker.comparison import require
 from lyapcert.checker.proof import Claim, Proof
+from lyapcert.exact.algebraic.numbers import Algebraic
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, positive, regular
-from lyapcert.exact.scalars import Algebraic, Scalar, enclose, is_constant, leading, power, precision, sign
+from lyapcert.exact.scalars import Scalar, enclose, is_constant, leading, precision, sign
 from lyapcert.model.system import System
 
 

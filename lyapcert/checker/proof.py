@@ -6,8 +6,10 @@ from typing import Literal
 
 from flint import fmpq
 
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import TIME, Scalar, power
+from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form
 
 Decay = Literal["exponential", "geometric", "stretched", "polynomial", "finite_time"]

@@ -10,9 +10,9 @@ from lyapcert.checker.kernel import _SEAL, Theorem, refusing, theorem
 from lyapcert.checker.proof import Decay
 from lyapcert.checker.regions import Region
 from lyapcert.errors import CertificateError
-from lyapcert.exact.domains import Domain
+from lyapcert.exact.budget import metered, spend
+from lyapcert.exact.parametric.domains import Domain
 from lyapcert.exact.scalars import text, value_at
-from lyapcert.exact.work import metered, spend
 from lyapcert.model.printing import show
 from lyapcert.model.syntax import Problem
 from lyapcert.model.system import System

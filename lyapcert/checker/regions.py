@@ -8,10 +8,9 @@ from typing import Any, cast
 from flint import fmpq
 
 from lyapcert.errors import ProblemError
-from lyapcert.exact.domains import NONNEGATIVE, NONZERO, NOUGHT, POSITIVE, Constraint, Domain, negated
-from lyapcert.exact.limits import Unsupported
+from lyapcert.exact.budget import Unsupported, metered
+from lyapcert.exact.parametric.domains import NONNEGATIVE, NONZERO, NOUGHT, POSITIVE, Constraint, Domain, negated
 from lyapcert.exact.scalars import is_constant
-from lyapcert.exact.work import metered
 from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.syntax import Node, Number, Operation, Problem, Relation, Symbol, walk

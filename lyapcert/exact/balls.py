@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from flint import arb, ctx, fmpq
 
-from .limits import MAX_PRECISION, Unsupported
+from lyapcert.exact.budget import MAX_PRECISION, Unsupported
 
 T = TypeVar("T")
 

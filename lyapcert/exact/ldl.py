@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from flint import fmpq
 
-from . import minors
-from .costs import cost
-from .scalars import Scalar, sign
-from .work import spend
+from lyapcert.exact.budget import spend
+from lyapcert.exact.scalars import Scalar, cost, sign
+from lyapcert.exact.time import minors
 
 Matrix = list[list[Scalar]]
 _ZERO = fmpq(0)

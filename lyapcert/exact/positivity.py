@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 from flint import fmpq
 
-from . import minors
-from .balls import certain_sign, precision
-from .formulas import Formula
-from .functions import TimeFunction
-from .ldl import Matrix, schur_rows
-from .limits import Unsupported
-from .polynomials import polynomial
-from .radicals import Sum, evaluate, multiply, negate, translate
-from .scalars import Scalar, enclose, sign
-from .signs import SAMPLES, Verdict, prove_sign
+from lyapcert.exact.balls import certain_sign, precision
+from lyapcert.exact.budget import Unsupported
+from lyapcert.exact.ldl import Matrix, schur_rows
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.scalars import Scalar, enclose, sign
+from lyapcert.exact.time import minors
+from lyapcert.exact.time.functions import TimeFunction
+from lyapcert.exact.time.polynomials import polynomial
+from lyapcert.exact.time.radicals import Sum, evaluate, multiply, negate, translate
+from lyapcert.exact.time.signs import SAMPLES, Verdict, prove_sign
 
 __all__ = ["Verdict", "nonnegative", "positive", "regular", "semidefinite"]
 

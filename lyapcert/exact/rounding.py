@@ -5,8 +5,8 @@ import sys
 
 from flint import fmpq
 
-from .algebraic import Algebraic, Constant
-from .balls import midpoint
+from lyapcert.exact.algebraic.numbers import Algebraic, Constant
+from lyapcert.exact.balls import midpoint
 
 
 def from_float(x: float) -> fmpq:

@@ -8,46 +8,49 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from .algebraic import (
+from lyapcert.exact.algebraic.numbers import (
     CONSTANT_TYPES,
-    RATIONAL_TYPES,
     Algebraic,
     ball,
-    constant_power,
     constant_sign,
-    minimal_polynomial,
-    multiplication_matrices,
-    nth_real_root,
-    real_root,
 )
-from .balls import PRECISION_LOCK, precision
-from .formulas import Formula
-from .functions import TIME, TimeFunction
-from .limits import Unsupported
-from .number_text import constant_tree
-from .printing import ScalarPrinter
-from .rounding import float_above, float_below, from_float, nearest_float, simplest_between
-from .sympy_text import sympy_text
-from .tree import Node
+from lyapcert.exact.balls import PRECISION_LOCK, precision
+from lyapcert.exact.budget import Unsupported
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.printing import ScalarPrinter
+from lyapcert.exact.rounding import from_float, nearest_float
+from lyapcert.exact.sympy_text import sympy_text
+from lyapcert.exact.time.functions import TimeFunction
+from lyapcert.exact.time.polynomials import AlgebraicPoly, poly_bits
+from lyapcert.exact.time.trees import constant_tree
+from lyapcert.exact.tree import Node
 
-__all__ = [
-    "TIME", "Algebraic", "Scalar", "TimeFunction", "Unsupported", "derivative", "enclose", "float_above", "float_below",
-    "from_float", "is_constant", "leading", "minimal_polynomial", "multiplication_matrices", "nth_real_root", "power",
-    "precision", "real_root", "series", "shifted", "shifts", "sign", "simplest_between", "text", "to_float", "tree",
-    "value_at",
-]  # fmt: skip
+__all__ = ["Unsupported", "precision"]
 
 Scalar = Any
 _ZERO = fmpq(0)
 
 
-def power(base: Scalar, exponent: Scalar) -> Scalar:
-    """base^exponent for a rational exponent. Unlike ** on an fmpq, it refuses a result that is too large."""
-    if hasattr(exponent, "as_exponent"):
-        return exponent.as_exponent(base)
-    if not isinstance(exponent, RATIONAL_TYPES):
-        raise Unsupported("an exponent must be a rational number, such as 2, -1/2 or 0.75")
-    return constant_power(base, fmpq(exponent)) if isinstance(base, CONSTANT_TYPES) else base.power(fmpq(exponent))
+def cost(x: Any) -> float:
+    if type(x) is fmpq:
+        return 1 + (x.height_bits() / 400) ** 1.5
+    if isinstance(x, Algebraic):
+        return 4 + x.field.degree**1.5 * (1 + (poly_bits(x.element) / 100) ** 1.5)
+    if isinstance(x, TimeFunction):
+        parts = [*x.terms.values(), *(x.divisor or {}).values(), x.denominator]
+        degree = sum(p.degree() * (8 if isinstance(p, AlgebraicPoly) else 1) for p in parts)
+        return len(parts) * (2 * len(parts) + degree / 2) * (1 + (max(map(poly_bits, parts)) / 200) ** 1.5)
+    return 1
+
+
+def is_number(x: Scalar) -> bool:
+    """Whether x is one real number, which depends neither on the time nor on parameters."""
+    return isinstance(x, CONSTANT_TYPES)
+
+
+def has_parameters(x: Scalar) -> bool:
+    """Whether x is a formula over a range of parameters."""
+    return isinstance(x, Formula)
 
 
 def is_constant(x: Scalar) -> bool:

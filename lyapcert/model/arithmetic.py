@@ -10,11 +10,12 @@ from typing import Any
 from flint import fmpq
 
 from lyapcert.errors import ProblemError
-from lyapcert.exact.algebraic import nth_real_root
-from lyapcert.exact.costs import cost
+from lyapcert.exact.algebraic.numbers import nth_real_root
+from lyapcert.exact.budget import spend
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import TIME, Scalar, Unsupported, is_constant, power, sign
-from lyapcert.exact.work import spend
+from lyapcert.exact.scalars import Scalar, Unsupported, cost, is_constant, sign
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form, Vector, constant, dot
 from lyapcert.model.syntax import Node, Number, Operation, Symbol
 

@@ -6,7 +6,8 @@ from functools import cache
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Linear
 from lyapcert.exact.positivity import regular
-from lyapcert.exact.scalars import TIME, Scalar, derivative, is_constant, sign, value_at
+from lyapcert.exact.scalars import Scalar, derivative, is_constant, sign, value_at
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.forms import ATOM, Fact, Form, Term, Vector, constant, dot, norm2, unit_vector
 from lyapcert.model.syntax import Call, Diffusion, Node, Problem, Symbol, Variable

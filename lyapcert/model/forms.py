@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from lyapcert.exact.costs import cost
+from lyapcert.exact.budget import spend
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Scalar
-from lyapcert.exact.work import spend
+from lyapcert.exact.scalars import Scalar, cost
 
 Term = tuple[int, int]
 """(i, j) with i <= j is the inner product of two rows, and (ATOM, n) a scalar such as a function value."""

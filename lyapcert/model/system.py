@@ -11,8 +11,8 @@ from typing import TypeVar
 from flint import fmpq
 
 from lyapcert.errors import ProblemError
+from lyapcert.exact.budget import metered
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
-from lyapcert.exact.work import metered
 from lyapcert.model.clock import CLOCKS
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.flow import Flow

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from lyapcert.checker import Theorem
 from lyapcert.checker.comparison import exponent_of
 from lyapcert.checker.obligations import remainders
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE
-from lyapcert.exact.scalars import TIME, Scalar, power, text
+from lyapcert.exact.scalars import Scalar, text
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form, constant
 from lyapcert.model.printing import show
 from lyapcert.report.document import Block, formula, words

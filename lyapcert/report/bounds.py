@@ -12,23 +12,13 @@ from lyapcert.checker.comparison import exponent_of
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.obligations import blocks, dense, gram_entries
 from lyapcert.errors import ProblemError
+from lyapcert.exact.algebraic.numbers import Algebraic
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, semidefinite
-from lyapcert.exact.scalars import (
-    TIME,
-    Algebraic,
-    Scalar,
-    enclose,
-    float_above,
-    from_float,
-    is_constant,
-    leading,
-    power,
-    precision,
-    sign,
-    to_float,
-    value_at,
-)
+from lyapcert.exact.rounding import float_above, from_float
+from lyapcert.exact.scalars import Scalar, enclose, is_constant, leading, precision, sign, to_float, value_at
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, UNIT
 from lyapcert.report.expressions import Writer, grouped, total
 

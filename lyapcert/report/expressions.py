@@ -10,20 +10,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from flint import arb, fmpq
 
+from lyapcert.exact.algebraic.numbers import Algebraic
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.positivity import nonnegative
-from lyapcert.exact.scalars import (
-    Algebraic,
-    Scalar,
-    TimeFunction,
-    Unsupported,
-    enclose,
-    is_constant,
-    leading,
-    precision,
-    text,
-    value_at,
-)
+from lyapcert.exact.scalars import Scalar, Unsupported, enclose, is_constant, leading, precision, text, value_at
+from lyapcert.exact.time.functions import TimeFunction
 from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.printing import show

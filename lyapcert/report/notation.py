@@ -8,11 +8,13 @@ from itertools import pairwise
 from flint import fmpq
 
 from lyapcert.checker.obligations import blocks, dense, gram_entries
+from lyapcert.exact.budget import metered
+from lyapcert.exact.elementary import power
 from lyapcert.exact.ldl import squares
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.positivity import regular
-from lyapcert.exact.scalars import TIME, Scalar, Unsupported, is_constant, leading, power, series, shifts, sign, text
-from lyapcert.exact.work import metered
+from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, leading, series, shifts, sign, text
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, UNIT, Form, Vector
 from lyapcert.model.system import System
 from lyapcert.report.expressions import decimal, decimal_text, whole_decimal

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from lyapcert.checker import Theorem, check
 from lyapcert.checker.proof import Decay
 from lyapcert.errors import ProblemError
-from lyapcert.exact.scalars import Scalar, float_above, float_below, text
+from lyapcert.exact.rounding import float_above, float_below
+from lyapcert.exact.scalars import Scalar, text
 from lyapcert.language import read_problem, read_scalar, write_problem
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.syntax import Problem

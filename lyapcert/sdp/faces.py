@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lyapcert.exact.algebraic.numbers import Algebraic
 from lyapcert.exact.linear import ONE, Combination, Subspace
-from lyapcert.exact.scalars import Algebraic, Scalar, sign, to_float
+from lyapcert.exact.scalars import Scalar, sign, to_float
 from lyapcert.sdp.backends import Array, Backend
 from lyapcert.sdp.lmi import SCALE, Lmi
 from lyapcert.sdp.numeric import Margin, Numeric

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from flint import fmpq, fmpq_poly, fmpz_mat
 
+from lyapcert.exact.algebraic.numbers import real_root
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar, Unsupported, from_float, real_root, simplest_between, to_float
+from lyapcert.exact.rounding import from_float, simplest_between
+from lyapcert.exact.scalars import Scalar, Unsupported, to_float
 
 
 def decimal(value: float, digits: int) -> fmpq:

@@ -12,9 +12,10 @@ import numpy as np
 from flint import acb_mat, arb, fmpq, fmpq_mat
 
 from lyapcert.checker.obligations import dense, gram_entries
+from lyapcert.exact.algebraic.numbers import Algebraic, multiplication_matrices, real_root
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
 from lyapcert.exact.positivity import semidefinite
-from lyapcert.exact.scalars import Algebraic, Scalar, Unsupported, enclose, multiplication_matrices, real_root, to_float
+from lyapcert.exact.scalars import Scalar, Unsupported, enclose, to_float
 from lyapcert.model.forms import ATOM, Form, Term, Vector, dot, norm2, unit_vector
 from lyapcert.model.system import System
 from lyapcert.search.lmi import DECREASE, label

@@ -7,11 +7,13 @@ from flint import fmpq, fmpq_mpoly_ctx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lyapcert.exact.cells import value, witness
-from lyapcert.exact.domains import NONNEGATIVE, NONZERO, NOUGHT, POSITIVE, Domain, Undecided
-from lyapcert.exact.formulas import CLOCK
+from lyapcert.exact.elementary import power
+from lyapcert.exact.parametric.cells import value, witness
+from lyapcert.exact.parametric.domains import NONNEGATIVE, NONZERO, NOUGHT, POSITIVE, Domain, Undecided
+from lyapcert.exact.parametric.formulas import CLOCK
 from lyapcert.exact.positivity import nonnegative, positive, regular, semidefinite
-from lyapcert.exact.scalars import TIME, Unsupported, derivative, leading, power, shifted, sign, text, value_at
+from lyapcert.exact.scalars import Unsupported, derivative, leading, shifted, sign, text, value_at
+from lyapcert.exact.time.functions import TIME
 from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic
 

@@ -8,8 +8,9 @@ import sympy
 from flint import fmpq
 
 from lyapcert.exact import scalars as s
-from lyapcert.exact.scalars import TIME as t
-from lyapcert.exact.scalars import Unsupported, power, text
+from lyapcert.exact.elementary import power
+from lyapcert.exact.scalars import Unsupported, text
+from lyapcert.exact.time.functions import TIME as t
 
 T = sympy.Symbol("t")
 R = sympy.Rational

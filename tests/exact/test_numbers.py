@@ -15,7 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lyapcert.exact import scalars as s
-from lyapcert.exact.scalars import Unsupported, power, text
+from lyapcert.exact.algebraic.numbers import minimal_polynomial, multiplication_matrices, nth_real_root, real_root
+from lyapcert.exact.elementary import power
+from lyapcert.exact.rounding import float_above, float_below, from_float, simplest_between
+from lyapcert.exact.scalars import Unsupported, text
+from lyapcert.exact.time.functions import TIME
 
 
 def sqrt(x):
@@ -32,7 +36,7 @@ def test_arithmetic_agrees_with_mpmath(seed):
     with mpmath.workdps(90):
         roots = [(sqrt(fmpq(1, 10)), mpmath.sqrt(10) / 10), (sqrt(2), mpmath.sqrt(2)), (sqrt(45), mpmath.sqrt(45))]
         roots += [(power(2, fmpq(1, 3)), mpmath.cbrt(2)), (sqrt(1 + sqrt(2)), mpmath.sqrt(1 + mpmath.sqrt(2)))]
-        roots += [(s.nth_real_root([1, -3, 0, 1], 2), 2 * mpmath.cos(2 * mpmath.pi / 9))]
+        roots += [(nth_real_root([1, -3, 0, 1], 2), 2 * mpmath.cos(2 * mpmath.pi / 9))]
         pool = [*rng.sample(roots, 3), (fmpq(-3, 7), mpmath.mpf(-3) / 7), (fmpq(2), mpmath.mpf(2))]
         for _ in range(6):
             (a, a_truth), (b, b_truth) = rng.sample(pool, 2)
@@ -76,10 +80,10 @@ def test_real_roots_agree_with_numpy(degree):
     half = np.random.default_rng(degree).integers(-5, 6, (degree, degree))
     polynomial = fmpq_poly([int(c) for c in sympy.Matrix(half + half.T).charpoly().all_coeffs()[::-1]])
     for index, eigenvalue in enumerate(np.linalg.eigvalsh(half + half.T)):
-        root = s.real_root(polynomial, eigenvalue)
+        root = real_root(polynomial, eigenvalue)
         assert float(root) == pytest.approx(eigenvalue)
-        assert root == s.nth_real_root(polynomial.coeffs(), index)
-        assert polynomial % s.minimal_polynomial(root) == 0
+        assert root == nth_real_root(polynomial.coeffs(), index)
+        assert polynomial % minimal_polynomial(root) == 0
 
 
 @pytest.mark.parametrize(
@@ -87,13 +91,13 @@ def test_real_roots_agree_with_numpy(degree):
 )
 def test_symmetric_roots_keep_their_order(coefficients):
     truth = sorted(root.real for root in np.roots(coefficients[::-1]) if abs(root.imag) < 1e-9)
-    assert [float(s.real_root(fmpq_poly(coefficients), near)) for near in truth] == pytest.approx(truth)
+    assert [float(real_root(fmpq_poly(coefficients), near)) for near in truth] == pytest.approx(truth)
 
 
 def test_minimal_polynomial_and_matrices():
-    assert s.minimal_polynomial(sqrt(2) + sqrt(3)) == fmpq_poly([1, 0, -10, 0, 1])
-    assert s.minimal_polynomial(fmpq(2, 3)) == fmpq_poly([fmpq(-2, 3), 1])
-    two, three, six, five = s.multiplication_matrices([sqrt(2), sqrt(3), sqrt(6), fmpq(5)])
+    assert minimal_polynomial(sqrt(2) + sqrt(3)) == fmpq_poly([1, 0, -10, 0, 1])
+    assert minimal_polynomial(fmpq(2, 3)) == fmpq_poly([fmpq(-2, 3), 1])
+    two, three, six, five = multiplication_matrices([sqrt(2), sqrt(3), sqrt(6), fmpq(5)])
     assert two * three == six and two * two + three * three == five and six.nrows() == 4
 
 
@@ -104,7 +108,7 @@ def test_text_is_what_a_person_writes():
         (sqrt(fmpq(1, 10)) * 4 / 3, "2*sqrt(10)/15"),
         (sqrt(2) * sqrt(5) + sqrt(2), "sqrt(2) + sqrt(10)"),
         (power(2, fmpq(2, 3)), "2^(2/3)"),
-        (s.nth_real_root([1, -3, 0, 1], 1), "root(1, -3, 0, 1, 1)"),
+        (nth_real_root([1, -3, 0, 1], 1), "root(1, -3, 0, 1, 1)"),
         (power(10, 5000), "1" + "0" * 5000),
     ]:
         assert text(x) == expected
@@ -119,9 +123,9 @@ def test_text_is_what_a_person_writes():
         (lambda: math.prod(sqrt(p) for p in sympy.primerange(114)), "roots"),
         (lambda: power(-8, fmpq(1, 3)), "negative.*not a real number"),
         (lambda: power(2, sqrt(2)), "rational"),
-        (lambda: s.nth_real_root([1, 0, 1], 0), "0 real roots"),
-        (lambda: s.nth_real_root([-2, 4 * 10**30, -2 * 10**60, *[0] * 29, 1], 1), "too close"),
-        (lambda: s.nth_real_root([1] * 5000, 0), "roots"),
+        (lambda: nth_real_root([1, 0, 1], 0), "0 real roots"),
+        (lambda: nth_real_root([-2, 4 * 10**30, -2 * 10**60, *[0] * 29, 1], 1), "too close"),
+        (lambda: nth_real_root([1] * 5000, 0), "roots"),
     ],
 )
 def test_refusals(compute, message):
@@ -130,7 +134,7 @@ def test_refusals(compute, message):
 
 
 def test_division_by_zero():
-    for compute in (lambda: sqrt(2) / 0, lambda: s.TIME / fmpq(0), lambda: power(0, -1), lambda: power(0, fmpq(-1, 2))):
+    for compute in (lambda: sqrt(2) / 0, lambda: TIME / fmpq(0), lambda: power(0, -1), lambda: power(0, fmpq(-1, 2))):
         with pytest.raises(ZeroDivisionError):
             compute()
 
@@ -139,24 +143,24 @@ def test_division_by_zero():
 @given(st.fractions(-20, 20, max_denominator=60), st.fractions(0, 2, max_denominator=500))
 def test_simplest_between_agrees_with_a_search(low, width):
     high = low + width
-    found = s.simplest_between(fmpq(*low.as_integer_ratio()), fmpq(*high.as_integer_ratio()))
+    found = simplest_between(fmpq(*low.as_integer_ratio()), fmpq(*high.as_integer_ratio()))
     assert low <= Fraction(int(found.p), int(found.q)) <= high
     assert found.q == next(q for q in range(1, 61) if math.ceil(low * q) <= high * q)
 
 
 def test_simplest_between_irrational_ends():
-    assert s.simplest_between(sqrt(2), sqrt(2) + fmpq(1, 100)) == fmpq(17, 12)
+    assert simplest_between(sqrt(2), sqrt(2) + fmpq(1, 100)) == fmpq(17, 12)
 
 
 @pytest.mark.parametrize("x", [fmpq(1, 3), fmpq(-1, 10), sqrt(2), -sqrt(3), fmpq(1, 10**400), sqrt(2) / 10**320])
 def test_directed_rounding_gives_neighbours(x):
-    below, above = s.float_below(x), s.float_above(x)
-    assert s.from_float(below) < x < s.from_float(above) and math.nextafter(below, math.inf) == above
+    below, above = float_below(x), float_above(x)
+    assert from_float(below) < x < from_float(above) and math.nextafter(below, math.inf) == above
 
 
 def test_rounding_of_exact_and_huge_numbers():
-    assert s.float_below(fmpq(3, 4)) == s.float_above(fmpq(3, 4)) == 0.75
-    assert s.float_above(fmpq(10**400)) == math.inf > s.float_below(fmpq(10**400)) > 1e308
+    assert float_below(fmpq(3, 4)) == float_above(fmpq(3, 4)) == 0.75
+    assert float_above(fmpq(10**400)) == math.inf > float_below(fmpq(10**400)) > 1e308
 
 
 def test_threads_leave_the_precision_alone():

@@ -7,10 +7,11 @@ import pytest
 import sympy
 from flint import fmpq
 
+from lyapcert.exact.elementary import power
 from lyapcert.exact.ldl import negative_direction, squares
 from lyapcert.exact.positivity import nonnegative, positive, regular, semidefinite
-from lyapcert.exact.scalars import TIME as t
-from lyapcert.exact.scalars import power, text
+from lyapcert.exact.scalars import text
+from lyapcert.exact.time.functions import TIME as t
 
 ZERO = fmpq(0)
 

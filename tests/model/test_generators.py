@@ -6,7 +6,7 @@ import sympy
 from concrete import CENTRE, Function, meaning, names_of, paths, system_of, value, wavy, well
 from flint import fmpq
 
-from lyapcert.exact.scalars import TIME
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, Form
 
 t = sympy.Symbol("t")

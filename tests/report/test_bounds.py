@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 
 import lyapcert
 from lyapcert import ProblemError, check
-from lyapcert.exact.scalars import TIME, power, to_float
+from lyapcert.exact.elementary import power
+from lyapcert.exact.scalars import to_float
+from lyapcert.exact.time.functions import TIME
 from lyapcert.report.bounds import bound_text, bound_value, time_to_accuracy, written_bound
 from lyapcert.report.expressions import Writer
 from lyapcert.report.hypotheses import hypotheses

@@ -7,7 +7,10 @@ from sympy import Matrix, Rational, sqrt, symbols
 
 import lyapcert
 from lyapcert.errors import ProblemError
-from lyapcert.exact.scalars import TIME, power, real_root, to_float
+from lyapcert.exact.algebraic.numbers import real_root
+from lyapcert.exact.elementary import power
+from lyapcert.exact.scalars import to_float
+from lyapcert.exact.time.functions import TIME
 from lyapcert.studies.symbolic import lyapunov_expression, to_sympy
 
 FLOW, OSCILLATOR = "x' = -grad f(x)", "x'' + beta*x' + grad f(x) = 0"

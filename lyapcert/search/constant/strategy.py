@@ -11,8 +11,9 @@ from itertools import islice
 from flint import fmpq
 
 from lyapcert.checker.proof import Claim
+from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Algebraic, Scalar, Unsupported, minimal_polynomial, sign, to_float
+from lyapcert.exact.scalars import Scalar, Unsupported, sign, to_float
 from lyapcert.model.forms import ATOM
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend

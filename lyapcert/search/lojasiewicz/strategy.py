@@ -12,9 +12,11 @@ from flint import fmpq
 from lyapcert.checker.kernel import verify
 from lyapcert.checker.proof import Claim, Decay, Proof
 from lyapcert.errors import CertificateError
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import positive, regular
-from lyapcert.exact.scalars import TIME, Scalar, is_constant, leading, power, shifts, sign, to_float
+from lyapcert.exact.scalars import Scalar, is_constant, leading, shifts, sign, to_float
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend

@@ -14,8 +14,9 @@ from flint import fmpq
 from lyapcert.checker.obligations import Remainders, remainders
 from lyapcert.checker.powers import power_at_most
 from lyapcert.checker.proof import Proof
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination
-from lyapcert.exact.scalars import Scalar, leading, power, to_float
+from lyapcert.exact.scalars import Scalar, leading, to_float
 from lyapcert.model.forms import Form, Power
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend

@@ -12,9 +12,10 @@ from flint import fmpq
 from lyapcert.checker.kernel import Unproved, verify
 from lyapcert.checker.proof import Claim
 from lyapcert.errors import CertificateError
+from lyapcert.exact.budget import metered
 from lyapcert.exact.linear import ONE, Combination, Subspace
-from lyapcert.exact.scalars import Unsupported, from_float, to_float
-from lyapcert.exact.work import metered
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import Unsupported, to_float
 from lyapcert.sdp.asymptotic import Leading
 from lyapcert.sdp.backends import Array
 from lyapcert.sdp.lmi import SCALE

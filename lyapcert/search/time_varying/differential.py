@@ -8,7 +8,8 @@ from flint import fmpq
 
 from lyapcert.checker.obligations import Remainders
 from lyapcert.exact.linear import ONE, Combination, Subspace
-from lyapcert.exact.scalars import TIME, Scalar, is_constant, series, shifted
+from lyapcert.exact.scalars import Scalar, is_constant, series, shifted
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi

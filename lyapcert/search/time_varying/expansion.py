@@ -13,7 +13,8 @@ from flint import fmpq
 from lyapcert.checker.obligations import blocks
 from lyapcert.checker.proof import Proof
 from lyapcert.exact.linear import ONE, ZERO, Combination
-from lyapcert.exact.scalars import TIME, Scalar, is_constant, leading, series, shifts, sign
+from lyapcert.exact.scalars import Scalar, is_constant, leading, series, shifts, sign
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.system import System
 from lyapcert.sdp.asymptotic import Leading, Series, in_basis
 from lyapcert.sdp.backends import Backend

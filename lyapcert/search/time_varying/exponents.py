@@ -8,8 +8,10 @@ from itertools import combinations_with_replacement
 
 from flint import acb_mat, fmpq
 
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import TIME, Scalar, enclose, is_constant, leading, power, precision, series, shifts
+from lyapcert.exact.scalars import Scalar, enclose, is_constant, leading, precision, series, shifts
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form
 from lyapcert.model.system import System
 from lyapcert.search.linearised import Quadratic, extreme_quadratics

@@ -10,9 +10,11 @@ from flint import fmpq
 
 from lyapcert.checker.comparison import exponent_of, log_source
 from lyapcert.checker.proof import Claim, Proof
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative
-from lyapcert.exact.scalars import TIME, Scalar, leading, power, sign, to_float
+from lyapcert.exact.scalars import Scalar, leading, sign, to_float
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.system import System
 from lyapcert.sdp.guessing import simple
 

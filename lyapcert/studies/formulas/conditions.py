@@ -11,10 +11,10 @@ from lyapcert.checker.kernel import refusing
 from lyapcert.checker.ranges import check_piece
 from lyapcert.checker.regions import Region
 from lyapcert.errors import CertificateError
-from lyapcert.exact import cells
-from lyapcert.exact.domains import NONNEGATIVE, NONZERO, POSITIVE, Constraint, Domain
-from lyapcert.exact.formula_text import sides
-from lyapcert.exact.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.parametric import cells
+from lyapcert.exact.parametric.domains import NONNEGATIVE, NONZERO, POSITIVE, Constraint, Domain
+from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.parametric.trees import sides
 from lyapcert.exact.scalars import Scalar, Unsupported, sign, text
 from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic

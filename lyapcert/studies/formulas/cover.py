@@ -17,10 +17,10 @@ from lyapcert.checker.proof import Decay
 from lyapcert.checker.ranges import KIND, RangeTheorem, check_range, piecewise, summary
 from lyapcert.checker.regions import Region
 from lyapcert.errors import ProblemError
-from lyapcert.exact.domains import Constraint, Domain
+from lyapcert.exact.budget import metered
 from lyapcert.exact.linear import ONE
+from lyapcert.exact.parametric.domains import Constraint, Domain
 from lyapcert.exact.scalars import Scalar, text, to_float
-from lyapcert.exact.work import metered
 from lyapcert.language import read_scalar, write_problem
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.syntax import Problem, Relation

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from flint import fmpq
 
-from lyapcert.exact.cells import coefficients
-from lyapcert.exact.formulas import POWER
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ZERO, Combination
-from lyapcert.exact.scalars import Scalar, Unsupported, leading, power, series, text
+from lyapcert.exact.parametric.cells import coefficients
+from lyapcert.exact.parametric.formulas import POWER
+from lyapcert.exact.scalars import Scalar, Unsupported, leading, series, text
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi, Position
 from lyapcert.search.lmi import Unknown

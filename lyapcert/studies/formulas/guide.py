@@ -6,11 +6,12 @@ from collections.abc import Mapping
 
 from flint import fmpq, fmpq_mpoly
 
-from lyapcert.exact import cells
-from lyapcert.exact.domains import Constraint, Domain
-from lyapcert.exact.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import Combination, Subspace
-from lyapcert.exact.scalars import Scalar, power, sign, to_float
+from lyapcert.exact.parametric import cells
+from lyapcert.exact.parametric.domains import Constraint, Domain
+from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.scalars import Scalar, sign, to_float
 from lyapcert.model.forms import Form
 from lyapcert.sdp.lmi import Lmi
 from lyapcert.search.linearised import Quadratic

@@ -12,10 +12,12 @@ from flint import fmpq
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.obligations import Remainders, blocks, remainders
 from lyapcert.checker.proof import Claim, Proof
-from lyapcert.exact.cells import coefficients, factors
-from lyapcert.exact.formulas import CLOCK, Formula
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination
-from lyapcert.exact.scalars import TIME, Scalar, is_constant, leading, power, series, sign
+from lyapcert.exact.parametric.cells import coefficients, factors
+from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.scalars import Scalar, is_constant, leading, series, sign
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi, Position

@@ -15,10 +15,10 @@ from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.regions import Region
 from lyapcert.errors import CertificateError, ProblemError
-from lyapcert.exact.domains import Domain
+from lyapcert.exact.budget import metered
 from lyapcert.exact.linear import ONE, Combination
+from lyapcert.exact.parametric.domains import Domain
 from lyapcert.exact.scalars import Scalar, is_constant, text, to_float
-from lyapcert.exact.work import metered
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.guessing import complexity, decimal

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from flint import fmpq, fmpq_mpoly
 
-from lyapcert.exact import cells
-from lyapcert.exact.formulas import CLOCK, Formula
-from lyapcert.exact.scalars import Scalar, power, sign
+from lyapcert.exact.elementary import power
+from lyapcert.exact.parametric import cells
+from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.scalars import Scalar, sign
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.lmi import Lmi

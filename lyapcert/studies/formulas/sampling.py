@@ -8,8 +8,8 @@ from random import Random
 
 from flint import fmpq
 
-from lyapcert.exact.domains import Constraint, Domain
-from lyapcert.exact.formulas import CLOCK
+from lyapcert.exact.parametric.domains import Constraint, Domain
+from lyapcert.exact.parametric.formulas import CLOCK
 from lyapcert.exact.scalars import sign, to_float
 from lyapcert.sdp.guessing import decimal
 from lyapcert.studies.formulas.guide import Site, Values

@@ -9,9 +9,10 @@ from flint import fmpq
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
-from lyapcert.exact.formulas import CLOCK, Formula
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
-from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, power
+from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.system import System
 

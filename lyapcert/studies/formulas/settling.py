@@ -13,11 +13,11 @@ from itertools import chain, combinations, product
 import numpy as np
 
 from lyapcert.checker.obligations import blocks, dense
-from lyapcert.exact import cells
+from lyapcert.exact.budget import spend
 from lyapcert.exact.ldl import schur_rows
 from lyapcert.exact.linear import ONE, Combination, Subspace
+from lyapcert.exact.parametric import cells
 from lyapcert.exact.scalars import sign, to_float
-from lyapcert.exact.work import spend
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.guessing import simple
 from lyapcert.sdp.lmi import SCALE, Lmi

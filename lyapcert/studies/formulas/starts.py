@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from flint import fmpq, fmpq_mpoly
 
-from lyapcert.exact.cells import coefficients, factors
-from lyapcert.exact.domains import POSITIVE, Domain
-from lyapcert.exact.formulas import CLOCK, Formula
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ZERO
-from lyapcert.exact.scalars import Scalar, power
+from lyapcert.exact.parametric.cells import coefficients, factors
+from lyapcert.exact.parametric.domains import POSITIVE, Domain
+from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.scalars import Scalar
 from lyapcert.model.system import System
 from lyapcert.sdp.guessing import simple
 from lyapcert.search.linearised import extreme_quadratics, is_flat

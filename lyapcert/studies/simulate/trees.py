@@ -13,7 +13,9 @@ import numpy as np
 from flint import fmpq_mat
 
 from lyapcert.errors import ProblemError
-from lyapcert.exact.scalars import from_float, nth_real_root, to_float
+from lyapcert.exact.algebraic.numbers import nth_real_root
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import to_float
 from lyapcert.model.syntax import Node, Number, Operation, Problem, Symbol, Variable, walk
 from lyapcert.studies.functions import Array
 

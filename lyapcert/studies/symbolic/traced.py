@@ -12,6 +12,7 @@ import sympy
 from flint import fmpq
 
 from lyapcert.exact import scalars
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import Combination
 from lyapcert.exact.scalars import Scalar
 from lyapcert.exact.terms import Term, grouped, raised
@@ -109,7 +110,7 @@ class Traced:
 
     def power(self, exponent: Scalar) -> Traced:
         order = self._lifted(exponent)
-        return Traced(self.trace, self.expression**order.expression, scalars.power(self.value, order.value))
+        return Traced(self.trace, self.expression**order.expression, power(self.value, order.value))
 
     def as_exponent(self, base: Scalar) -> Traced:
         return self._lifted(base).power(self)

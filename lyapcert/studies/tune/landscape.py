@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lyapcert.exact.scalars import Scalar, from_float, simplest_between, to_float
+from lyapcert.exact.rounding import from_float, simplest_between
+from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.studies.functions import Array
 from lyapcert.studies.tune.scores import REFUSED, Score
 

@@ -20,7 +20,8 @@ from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim
 from lyapcert.errors import CertificateError
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar, sign, simplest_between, to_float
+from lyapcert.exact.rounding import simplest_between
+from lyapcert.exact.scalars import Scalar, sign, to_float
 from lyapcert.model.forms import ATOM, Form, Term
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend

@@ -10,7 +10,8 @@ from flint import fmpq
 
 from lyapcert.checker.ceiling import Scenarios
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import TIME, Scalar, Unsupported, leading, series, shifted
+from lyapcert.exact.scalars import Scalar, Unsupported, leading, series, shifted
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.system import System
 from lyapcert.sdp.asymptotic import Leading, Series
 from lyapcert.sdp.backends import Backend

@@ -10,8 +10,11 @@ from typing import Literal
 
 from flint import fmpq
 
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import TIME, Scalar, from_float, is_constant, leading, power, sign, text, to_float
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import Scalar, is_constant, leading, sign, text, to_float
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Term, constant
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend

@@ -12,7 +12,8 @@ from flint import fmpq
 from lyapcert.checker.obligations import dense
 from lyapcert.exact.ldl import squares
 from lyapcert.exact.linear import ONE, ZERO, Combination
-from lyapcert.exact.scalars import Scalar, Unsupported, enclose, from_float, sign, to_float, value_at
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import Scalar, Unsupported, enclose, sign, to_float, value_at
 from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Term
 from lyapcert.sdp.backends import Array, Backend
 from lyapcert.sdp.guessing import decimal

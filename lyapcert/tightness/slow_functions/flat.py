@@ -12,8 +12,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 from flint import fmpq
 
+from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
-from lyapcert.exact.scalars import TIME, Scalar, leading, power, sign, to_float
+from lyapcert.exact.scalars import Scalar, leading, sign, to_float
+from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import ATOM, UNIT, Form, Term, Vector, dot, norm2, unit_vector
 from lyapcert.model.system import System
 from lyapcert.search.linearised import is_flat

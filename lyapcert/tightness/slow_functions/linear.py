@@ -15,7 +15,8 @@ import numpy as np
 from flint import acb, acb_mat, arb
 
 from lyapcert.exact.linear import ZERO
-from lyapcert.exact.scalars import Scalar, enclose, from_float, precision, sign, to_float
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import Scalar, enclose, precision, sign, to_float
 from lyapcert.model.oracles import Oracle
 from lyapcert.sdp.backends import Array
 from lyapcert.tightness.slow_functions.functions import Limit, Linear

@@ -11,7 +11,8 @@ from flint import fmpq
 from lyapcert.checker.obligations import blocks, dense, gram_entries
 from lyapcert.exact.ldl import negative_direction
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar, from_float, simplest_between, to_float
+from lyapcert.exact.rounding import from_float, simplest_between
+from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.model.classes import Interval
 from lyapcert.model.forms import UNIT, Fact, Form, Sample, Vector, constant, norm2, unit_vector
 from lyapcert.model.oracles import Oracle

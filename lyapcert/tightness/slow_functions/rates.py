@@ -8,7 +8,8 @@ from flint import fmpq
 
 from lyapcert.checker.proof import Decay
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar, float_above, leading
+from lyapcert.exact.rounding import float_above
+from lyapcert.exact.scalars import Scalar, leading
 
 _VANISHING = fmpq(-(10**9))
 

@@ -8,10 +8,9 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly
 
-from .algebraic import Algebraic, Constant, bits, common_field
-from .fields import height
-from .limits import limit_bits, limit_degree
-from .work import spend
+from lyapcert.exact.algebraic.fields import height
+from lyapcert.exact.algebraic.numbers import Algebraic, Constant, bits, common_field
+from lyapcert.exact.budget import limit_bits, limit_degree, spend
 
 Poly = Any  # fmpq_poly | AlgebraicPoly
 ONE = fmpq_poly([1])

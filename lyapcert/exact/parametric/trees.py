@@ -2,12 +2,12 @@
 
 from flint import fmpq, fmpq_mpoly
 
-from .cells import coefficients
-from .domains import Domain
-from .formulas import CLOCK, POWER, Formula
-from .printing import ScalarPrinter
-from .terms import Term, length, raised, total
-from .tree import Node, Operation, Symbol
+from lyapcert.exact.parametric.cells import coefficients
+from lyapcert.exact.parametric.domains import Domain
+from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.printing import ScalarPrinter
+from lyapcert.exact.terms import Term, length, raised, total
+from lyapcert.exact.tree import Node, Operation, Symbol
 
 
 def formula_tree(x: Formula, clock: Node) -> Node:

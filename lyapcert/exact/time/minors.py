@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from flint import fmpq
 
-from .algebraic import constant_sign
-from .expansions import leading_term
-from .functions import TimeFunction, quotient
-from .limits import Unsupported
-from .polynomials import ONE, AlgebraicPoly, gcd, poly_bits, polynomial
-from .radicals import Sum, add, multiply, negate, times
-from .scalars import Scalar
+from lyapcert.exact.algebraic.numbers import constant_sign
+from lyapcert.exact.budget import Unsupported
+from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.time.expansions import leading_term
+from lyapcert.exact.time.functions import TimeFunction, quotient
+from lyapcert.exact.time.polynomials import ONE, AlgebraicPoly, gcd, poly_bits, polynomial
+from lyapcert.exact.time.radicals import Sum, add, multiply, negate, times
 
 _MAX_WORK = 1_000_000  # products of small polynomials
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mat
 
-from .algebraic import Algebraic, Constant, common_field, constant_sign, nth_real_root
-from .roots import isolate, narrow
-from .rounding import simplest_between
-from .work import spend
+from lyapcert.exact.algebraic.numbers import Algebraic, Constant, common_field, constant_sign, nth_real_root
+from lyapcert.exact.algebraic.roots import isolate, narrow
+from lyapcert.exact.budget import spend
+from lyapcert.exact.rounding import simplest_between
 
 Signs = tuple[int, ...]
 Condition = tuple[fmpq_mpoly, Signs]

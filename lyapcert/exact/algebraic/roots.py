@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from flint import fmpq, fmpq_poly
 
-from .limits import Unsupported
+from lyapcert.exact.budget import Unsupported
 
 Interval = tuple[fmpq, fmpq]
 _MAX_STEPS = 1000

@@ -1,5 +1,9 @@
 """Size limits. Certificates come from strangers, so anything too large is refused before it is computed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 MAX_BITS = 100_000  # of a number that a power produces
 MAX_FIELD_DEGREE = 32
 MAX_DEGREE = 512  # of a polynomial in t
@@ -36,3 +40,31 @@ def limit_formula(terms: int = 0, degree: int = 0) -> None:
         raise Unsupported(
             f"a formula is too large: the limits are {MAX_FORMULA_TERMS} terms and degree {MAX_FORMULA_DEGREE}"
         )
+
+
+MAX_WORK = 1_000_000  # one unit is about one operation on small rationals
+
+_left: ContextVar[list[float] | None] = ContextVar("work", default=None)
+
+
+@contextmanager
+def metered(budget: float = MAX_WORK) -> Iterator[None]:
+    """Within it, this thread may spend the budget. An outer meter is charged at the end."""
+    token = _left.set(left := [budget, budget])
+    try:
+        yield
+    finally:
+        _left.reset(token)
+        if (outer := _left.get()) is not None:
+            outer[0] -= budget - left[0]
+
+
+def spend(units: float) -> None:
+    """Outside `metered`, work is free."""
+    if (left := _left.get()) is not None:
+        left[0] -= float(units)
+        if left[0] < 0:
+            raise Unsupported(
+                f"this is too large for exact arithmetic: the limit is {left[1]} units of work; "
+                "use less memory, fewer states or shorter numbers"
+            )

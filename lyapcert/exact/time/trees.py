@@ -2,13 +2,13 @@
 
 from flint import fmpq, fmpq_poly
 
-from .algebraic import Algebraic, Constant, constant_power, minimal_polynomial, number
-from .expansions import growth
-from .fields import THETA, Field, Step, columns
-from .polynomials import ONE, Poly, divide_out, gcd, linear, monic, rational_factor
-from .radicals import Radical, Sum, powers
-from .terms import Term, grouped, length, raised, total
-from .tree import Node, Number, Operation, rational
+from lyapcert.exact.algebraic.fields import THETA, Field, Step, columns
+from lyapcert.exact.algebraic.numbers import Algebraic, Constant, constant_power, minimal_polynomial, number
+from lyapcert.exact.terms import Term, grouped, length, raised, total
+from lyapcert.exact.time.expansions import growth
+from lyapcert.exact.time.polynomials import ONE, Poly, divide_out, gcd, linear, monic, rational_factor
+from lyapcert.exact.time.radicals import Radical, Sum, powers
+from lyapcert.exact.tree import Node, Number, Operation, rational
 
 
 def _generator_power(step: Step, exponent: int) -> Term:

@@ -8,11 +8,11 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz
 
-from .balls import PRECISION_LOCK, certain_sign, precision, refine
-from .fields import RATIONALS, Field, absorb, extend, height, join
-from .limits import MAX_FIELD_DEGREE, Unsupported, limit_bits, limit_field_degree
-from .printing import ScalarPrinter
-from .roots import isolate, narrow
+from lyapcert.exact.algebraic.fields import RATIONALS, Field, absorb, extend, height, join
+from lyapcert.exact.algebraic.roots import isolate, narrow
+from lyapcert.exact.balls import PRECISION_LOCK, certain_sign, precision, refine
+from lyapcert.exact.budget import MAX_FIELD_DEGREE, Unsupported, limit_bits, limit_field_degree
+from lyapcert.exact.printing import ScalarPrinter
 
 Constant = Any  # fmpq | Algebraic
 RATIONAL_TYPES = (fmpq, int, fmpz)
@@ -115,7 +115,7 @@ class Algebraic:
         return float(quick if quick.rel_accuracy_bits() >= 50 else self.approximation(64))
 
     def __repr__(self) -> str:
-        from .number_text import constant_tree
+        from lyapcert.exact.time.trees import constant_tree
 
         return ScalarPrinter().text(constant_tree(self))
 

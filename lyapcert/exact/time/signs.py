@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
-from .algebraic import ball, constant_sign
-from .balls import precision
-from .expansions import binomial, first_term, growth, leading_term
-from .polynomials import ONE, Poly, moved, poly_bits, polynomial
-from .radicals import Sum, evaluate, powers, without_squares
-from .roots import split
-from .work import spend
+from lyapcert.exact.algebraic.numbers import ball, constant_sign
+from lyapcert.exact.algebraic.roots import split
+from lyapcert.exact.balls import precision
+from lyapcert.exact.budget import spend
+from lyapcert.exact.time.expansions import binomial, first_term, growth, leading_term
+from lyapcert.exact.time.polynomials import ONE, Poly, moved, poly_bits, polynomial
+from lyapcert.exact.time.radicals import Sum, evaluate, powers, without_squares
 
 MAX_PIECES = 400
 _MAX_TIME_BITS = 4096  # pieces stay within 2^-4096 < t < 2^4096

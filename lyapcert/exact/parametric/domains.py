@@ -9,14 +9,14 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
-from . import cells
-from .algebraic import CONSTANT_TYPES, Algebraic, constant_sign, minimal_polynomial, split_power
-from .cells import Condition, Point, Signs
-from .formulas import CLOCK, POWER, Formula
-from .functions import TIME, TimeFunction
-from .limits import Unsupported, limit_formula
-from .scalars import Scalar, power
-from .work import spend
+from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, Algebraic, constant_sign, minimal_polynomial, split_power
+from lyapcert.exact.budget import Unsupported, limit_formula, spend
+from lyapcert.exact.elementary import power
+from lyapcert.exact.parametric import cells
+from lyapcert.exact.parametric.cells import Condition, Point, Signs
+from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.time.functions import TIME, TimeFunction
 
 POSITIVE, NONNEGATIVE, NONZERO, NOUGHT = (1,), (0, 1), (-1, 1), (0,)
 Constraint = tuple[Scalar, Signs]

@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from flint import fmpq, fmpq_mpoly
 
-from .algebraic import CONSTANT_TYPES, RATIONAL_TYPES
-from .cells import coefficients, surcharge
-from .functions import TimeFunction
-from .limits import Unsupported, limit_bits, limit_formula
-from .printing import ScalarPrinter
-from .tree import Node, Symbol
-from .work import spend
+from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, RATIONAL_TYPES
+from lyapcert.exact.budget import Unsupported, limit_bits, limit_formula, spend
+from lyapcert.exact.parametric.cells import coefficients, surcharge
+from lyapcert.exact.printing import ScalarPrinter
+from lyapcert.exact.time.functions import TimeFunction
+from lyapcert.exact.tree import Node, Symbol
 
 if TYPE_CHECKING:
-    from .domains import Domain
+    from lyapcert.exact.parametric.domains import Domain
 
 POWER, CLOCK = 4, 5
 """The indices, among a domain's variables, of its power of time and its clock. Square roots come before, and
@@ -193,6 +192,6 @@ class Formula:
         return self.domain.evaluate(self.above, values) / self.domain.evaluate(self.below, values)
 
     def tree(self, clock: str) -> Node:
-        from .formula_text import formula_tree
+        from lyapcert.exact.parametric.trees import formula_tree
 
         return formula_tree(self, Symbol("clock", clock))

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from flint import arb, ctx, fmpq, fmpq_mat, fmpq_poly
 
-from .balls import certain_sign, horner, refine
-from .limits import MAX_FIELD_DEGREE, limit_bits, limit_field_degree
-from .roots import isolate, narrow
-from .work import spend
+from lyapcert.exact.algebraic.roots import isolate, narrow
+from lyapcert.exact.balls import certain_sign, horner, refine
+from lyapcert.exact.budget import MAX_FIELD_DEGREE, limit_bits, limit_field_degree, spend
 
 THETA = fmpq_poly([0, 1])
 

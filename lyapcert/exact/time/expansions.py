@@ -6,11 +6,11 @@ from math import prod
 
 from flint import arb, fmpq, fmpq_poly
 
-from .algebraic import Constant, ball, constant_power
-from .balls import certain_sign, precision
-from .limits import MAX_DEGREE, Unsupported, limit_bits, limit_degree
-from .polynomials import ONE, Poly, moved
-from .radicals import Radical, Sum, powers
+from lyapcert.exact.algebraic.numbers import Constant, ball, constant_power
+from lyapcert.exact.balls import certain_sign, precision
+from lyapcert.exact.budget import MAX_DEGREE, Unsupported, limit_bits, limit_degree
+from lyapcert.exact.time.polynomials import ONE, Poly, moved
+from lyapcert.exact.time.radicals import Radical, Sum, powers
 
 Series = dict[fmpq, Constant]  # exponent -> nonzero coefficient
 Unevaluated = list[tuple[Constant, Radical]]  # a sum of constants times the nonzero factors of radicals at a point

@@ -6,14 +6,15 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
-from . import expansions, number_text, radicals
-from .algebraic import CONSTANT_TYPES, Constant, constant_power, constant_sign
-from .balls import PRECISION_LOCK, precision
-from .limits import Unsupported, limit_bits, limit_degree
-from .polynomials import ONE, Poly, content, gcd, moved, poly_bits, polynomial, rational_factor
-from .printing import ScalarPrinter
-from .radicals import Sum, add, multiply, negate, over, times
-from .tree import Node, Symbol
+from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, Constant, constant_power, constant_sign
+from lyapcert.exact.balls import PRECISION_LOCK, precision
+from lyapcert.exact.budget import Unsupported, limit_bits, limit_degree
+from lyapcert.exact.printing import ScalarPrinter
+from lyapcert.exact.time import expansions, radicals
+from lyapcert.exact.time.polynomials import ONE, Poly, content, gcd, moved, poly_bits, polynomial, rational_factor
+from lyapcert.exact.time.radicals import Sum, add, multiply, negate, over, times
+from lyapcert.exact.time.trees import function_tree
+from lyapcert.exact.tree import Node, Symbol
 
 
 def _reduced(terms: Sum, denominator: Poly, divisor: Sum | None = None) -> Any:
@@ -240,7 +241,7 @@ class TimeFunction:
         return above / below
 
     def tree(self, clock: str) -> Node:
-        return number_text.function_tree(self.terms, self.denominator, self.divisor, Symbol("clock", clock))
+        return function_tree(self.terms, self.denominator, self.divisor, Symbol("clock", clock))
 
 
 TIME = TimeFunction({(): fmpq_poly([0, 1])})

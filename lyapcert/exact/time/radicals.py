@@ -12,10 +12,9 @@ from math import lcm
 
 from flint import arb, fmpq, fmpq_poly
 
-from .algebraic import ball
-from .limits import MAX_DEGREE, MAX_TERMS, Unsupported, limit_bits, limit_degree
-from .polynomials import ONE, Poly, content, gcd, linear, moved, polynomial, square_factor
-from .work import spend
+from lyapcert.exact.algebraic.numbers import ball
+from lyapcert.exact.budget import MAX_DEGREE, MAX_TERMS, Unsupported, limit_bits, limit_degree, spend
+from lyapcert.exact.time.polynomials import ONE, Poly, content, gcd, linear, moved, polynomial, square_factor
 
 # Numerator and denominator of c, then of φ, for each factor: Python's integers hash much faster than fmpq.
 Radical = tuple[tuple[int, int, int, int], ...]
