@@ -8,14 +8,7 @@ from typing import Any
 
 from lyapcert.api.classes import class_tables
 from lyapcert.errors import ProblemError
-from lyapcert.language import assumptions
-from lyapcert.language.alphabet import NAME
-from lyapcert.language.custom import read_classes
-from lyapcert.language.idioms import spell
-from lyapcert.language.parameters import closure, range_sources, value_texts
-from lyapcert.language.roles import suggestion
-from lyapcert.language.values import texts
-from lyapcert.model.classes import SIGNATURES
+from lyapcert.language import overridden_assumptions, overridden_values, suggestion
 
 KEYS = ("dynamics", "assume", "params", "measure", "lyapunov", "rate", "for_all", "psd", "memory", "solver", "classes")
 
@@ -64,49 +57,12 @@ def _stored(dynamics: object) -> Mapping[str, Any] | None:
 
 
 def _overridden(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Values replace values by name, and assumptions replace assumptions by subject.
-
-    A stored value goes when its parameter gets a range, or when all that used it has been replaced.
-    """
+    """Values replace values by name, and assumptions replace assumptions by subject."""
     merged = {**stored, **given}
     if "classes" in stored:
         merged["classes"] = {**class_tables(stored["classes"]), **given.get("classes", {})}
     if "assume" in stored and "assume" in given:
-        merged["assume"] = _assumptions(stored["assume"], given["assume"], merged.get("classes"))
+        merged["assume"] = overridden_assumptions(stored["assume"], given["assume"], merged.get("classes"))
     if given and "params" in stored:
-        old, new = value_texts(stored["params"]), value_texts(given.get("params"))
-        ranged = range_sources(texts(given.get("for_all"), "for_all"))[1]
-        kept = {name: value for name, value in old.items() if name not in ranged}
-        idle = _used(stored, old) - _used(merged, kept | new)
-        merged["params"] = {name: value for name, value in kept.items() if name not in idle} | new
+        merged["params"] = overridden_values(stored, given, merged)
     return merged
-
-
-def _clauses(assume: object, classes: object) -> list[assumptions.Clause]:
-    signatures = {name: (known.subject, known.parameters) for name, known in SIGNATURES.items()}
-    signatures |= {custom.name: (custom.subject, custom.parameters) for custom in read_classes(classes)}
-    return [clause for text in texts(assume, "assume") for clause in assumptions.clauses(text, signatures)]
-
-
-def _assumptions(stored: object, given: object, classes: object) -> list[str]:
-    old, new = _clauses(stored, classes), _clauses(given, classes)
-    replaced = {clause.subject for clause in new}
-    return texts(given, "assume") + [
-        f"{subject}: {name}" + (f"({', '.join(argument.text for argument in arguments)})" if arguments else "")
-        for subject, name, arguments, _ in old
-        if subject not in replaced
-    ]
-
-
-def _used(arguments: Mapping[str, Any], values: Mapping[str, str]) -> set[str]:
-    """The names in a problem's texts, and in the values of those names."""
-
-    def names(text: str) -> set[str]:
-        return set(re.findall(NAME, spell(text).text))
-
-    written = [
-        text for key in ("dynamics", "measure", "lyapunov", "for_all") for text in texts(arguments.get(key), key)
-    ]
-    clauses = _clauses(arguments.get("assume"), arguments.get("classes"))
-    written += [argument.text for clause in clauses for argument in clause.arguments]
-    return closure(set().union(*map(names, written)), {name: names(value) for name, value in values.items()})

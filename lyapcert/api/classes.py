@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from lyapcert.errors import ProblemError
-from lyapcert.language.custom import read_classes
-from lyapcert.language.values import one_text, texts
+from lyapcert.language import one_text, read_classes, texts
 
 
 @dataclass(frozen=True)

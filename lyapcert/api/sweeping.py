@@ -18,8 +18,7 @@ from lyapcert.api.sweeps import Sweep, cells, columns, point_of, result_of
 from lyapcert.api.varying import Family, Interrupted, family_of
 from lyapcert.certificate import FORMAT
 from lyapcert.errors import ProblemError
-from lyapcert.language import write_problem
-from lyapcert.language.values import value_text
+from lyapcert.language import value_text, write_problem
 from lyapcert.model.system import system_of
 from lyapcert.studies.sweep.journal import Journal
 from lyapcert.studies.sweep.points import Point, pack

@@ -9,9 +9,7 @@ from typing import Any
 from lyapcert.api.certifying import arguments_of
 from lyapcert.errors import ProblemError
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
-from lyapcert.language import read_problem, read_scalar
-from lyapcert.language.parameters import value_texts
-from lyapcert.language.values import value_text
+from lyapcert.language import read_problem, read_scalar, value_text, value_texts
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.syntax import Problem
 from lyapcert.sdp.backends import backend

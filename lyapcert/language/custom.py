@@ -11,9 +11,9 @@ from lyapcert.language.expressions import relations
 from lyapcert.language.grammar import parse
 from lyapcert.language.idioms import spell
 from lyapcert.language.roles import Roles, canonical_name
+from lyapcert.language.signatures import signatures
 from lyapcert.language.tokens import KEYWORDS, Context
 from lyapcert.language.values import texts
-from lyapcert.model.classes import SIGNATURES
 from lyapcert.model.syntax import Call, CustomClass, Relation, Variable, walk
 
 _EXAMPLE = "<A(x) - A(y), x - y> >= mu*|x - y|^2"
@@ -26,7 +26,7 @@ def read_classes(classes: object) -> tuple[CustomClass, ...]:
     if not isinstance(classes, Mapping):
         raise ProblemError(f"classes must be a mapping, not {type(classes).__name__}", None, _SHAPE)
     limits.STATEMENTS.enforce(len(classes))
-    taken = {name.replace("_", "") for name in SIGNATURES}
+    taken = {name.replace("_", "") for name in signatures()}
     found, size = [], 0
     for name, definition in classes.items():
         if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z](?:_?[A-Za-z0-9]){1,31}", name):

@@ -19,13 +19,11 @@ from lyapcert.language.glued import Splitter
 from lyapcert.language.grammar import Statement, Term, parse
 from lyapcert.language.idioms import spell
 from lyapcert.language.roles import Roles, is_short, suggestion
+from lyapcert.language.signatures import signatures
 from lyapcert.language.source import Source, typed
 from lyapcert.language.tokens import Context, Word
 from lyapcert.language.values import one_text, plain_number, texts
-from lyapcert.model.classes import SIGNATURES
 from lyapcert.model.syntax import Diffusion, Node, Problem, Property, Relation, walk
-
-_BUILT_IN = {name: (signature.subject, signature.parameters) for name, signature in SIGNATURES.items()}
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,6 @@ def read_problem(
     if not isinstance(psd, bool):
         raise ProblemError(f"psd must be true or false, not {type(psd).__name__}", None, "Leave out any quotes.")
     customs = read_classes(classes)
-    signatures = _BUILT_IN | {custom.name: (custom.subject, custom.parameters) for custom in customs}
     parts, asides = _parts(
         one_text(dynamics, "dynamics"),
         texts(assume, "assume"),
@@ -82,7 +79,7 @@ def read_problem(
         one_text("" if measure is None else measure, "measure"),
         one_text("" if lyapunov is None else lyapunov, "lyapunov"),
         texts(for_all, "for_all"),
-        signatures,
+        signatures(customs),
     )
     return replace(_first_reading(parts), classes=customs, memory=int(memory or 0), psd=psd, unused=asides)
 

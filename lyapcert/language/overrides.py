@@ -1,0 +1,56 @@
+"""A stored problem, from the catalogue or a file, with some of its assumptions and values replaced by the user's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from lyapcert.language import assumptions
+from lyapcert.language.alphabet import NAME
+from lyapcert.language.custom import read_classes
+from lyapcert.language.idioms import spell
+from lyapcert.language.parameters import closure, range_sources, value_texts
+from lyapcert.language.signatures import signatures
+from lyapcert.language.values import texts
+
+
+def overridden_assumptions(stored: object, given: object, classes: object) -> list[str]:
+    """The given assumptions, and the stored ones about every other function, operator or noise."""
+    replaced = {clause.subject for clause in _clauses(given, classes)}
+    return texts(given, "assume") + [
+        f"{subject}: {name}" + (f"({', '.join(argument.text for argument in arguments)})" if arguments else "")
+        for subject, name, arguments, _ in _clauses(stored, classes)
+        if subject not in replaced
+    ]
+
+
+def overridden_values(stored: Mapping[str, Any], given: Mapping[str, Any], merged: Mapping[str, Any]) -> dict[str, str]:
+    """The given values of parameters, and the stored values that the `merged` arguments still need.
+
+    A stored value goes when its parameter gets a range, or when all that used it has been replaced.
+    """
+    old, new = value_texts(stored["params"]), value_texts(given.get("params"))
+    ranged = range_sources(texts(given.get("for_all"), "for_all"))[1]
+    kept = {name: value for name, value in old.items() if name not in ranged}
+    idle = _used(stored, old) - _used(merged, kept | new)
+    return {name: value for name, value in kept.items() if name not in idle} | new
+
+
+def _clauses(assume: object, classes: object) -> list[assumptions.Clause]:
+    known = signatures(read_classes(classes))
+    return [clause for text in texts(assume, "assume") for clause in assumptions.clauses(text, known)]
+
+
+def _used(arguments: Mapping[str, Any], values: Mapping[str, str]) -> set[str]:
+    """The names in a problem's texts, and in the values of those names."""
+
+    def names(text: str) -> set[str]:
+        return set(re.findall(NAME, spell(text).text))
+
+    written = [
+        text for key in ("dynamics", "measure", "lyapunov", "for_all") for text in texts(arguments.get(key), key)
+    ]
+    clauses = _clauses(arguments.get("assume"), arguments.get("classes"))
+    written += [argument.text for clause in clauses for argument in clause.arguments]
+    return closure(set().union(*map(names, written)), {name: names(value) for name, value in values.items()})
