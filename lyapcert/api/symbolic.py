@@ -29,6 +29,6 @@ def symbolic(
                 raise
             # A stand-in value lets the reader go on. The symbol takes its place in the model.
             free.append(missing[1])
-            arguments["params"] = {**arguments.get("params", {}), missing[1]: 1}
+            arguments["params"] = {**arguments.get("params", {}), missing[1]: f"{1009 + 2 * len(free)}/1013"}
         else:
             return Symbolic(replace(problem, params=tuple(p for p in problem.params if p[0] not in free)), free)

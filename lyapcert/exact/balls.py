@@ -1,28 +1,16 @@
 """Ball arithmetic at a chosen precision. A comparison of balls is True only if it holds for all their points."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from threading import RLock
+from collections.abc import Callable
 from typing import TypeVar
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq, fmpq_poly
 
-from lyapcert.exact.budget import MAX_PRECISION, Unsupported
+from lyapcert.exact.budget import Unsupported
+from lyapcert.exact.scalars import precision
 
 T = TypeVar("T")
 
-# flint has one precision for the whole process. Whoever sets it or relies on it holds this lock.
-PRECISION_LOCK = RLock()
-
-
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    with PRECISION_LOCK:
-        before, ctx.prec = ctx.prec, bits
-        try:
-            yield
-        finally:
-            ctx.prec = before
+MAX_PRECISION = 1 << 20  # bits; two numbers that are closer than this were made to be
 
 
 def refine(attempt: Callable[[], T | None]) -> T:
@@ -46,8 +34,19 @@ def midpoint(ball: arb) -> fmpq:
     return mantissa * fmpq(2) ** exponent
 
 
-def horner(coefficients: list, point: arb) -> arb:
+def horner(coefficients: list[fmpq], point: arb) -> arb:
     total = arb(0)
     for coefficient in reversed(coefficients):
         total = total * point + coefficient
     return total
+
+
+def log_midpoint(low: fmpq, high: fmpq) -> fmpq:
+    """A point between two positive numbers, in the middle of the logarithmic scale if they are far apart."""
+    octaves = (high / low).floor().bit_length() - 1
+    return low * 2 ** (octaves // 2) if octaves >= 2 else (low + high) / 2
+
+
+def height(polynomial: fmpq_poly) -> int:
+    """The bits of the longest integer among the coefficients over their common denominator."""
+    return max(polynomial.numer().height_bits(), polynomial.denom().bit_length())

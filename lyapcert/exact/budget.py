@@ -1,16 +1,16 @@
-"""Size limits. Certificates come from strangers, so anything too large is refused before it is computed."""
+"""Limits on size and work. Certificates come from strangers, so a short text must not cause a long computation.
+
+The meter counts operations and reads no clock, so a certificate is accepted or refused alike on every machine.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-MAX_BITS = 100_000  # of a number that a power produces
-MAX_FIELD_DEGREE = 32
-MAX_DEGREE = 512  # of a polynomial in t
-MAX_TERMS = 400  # distinct products of fractional powers in one function
-MAX_FORMULA_TERMS = 20_000  # of a formula in ranging parameters, and of a product before it is collected
-MAX_FORMULA_DEGREE = 100
-MAX_PRECISION = 1 << 20  # bits of ball arithmetic
+MAX_BITS = 100_000  # 30,000 digits; without a limit, 9^9^9 would fill the memory
+MAX_WORK = 1_000_000  # one unit is about one operation on small rationals, so this takes seconds at most
+
+_meter: ContextVar[list[float] | None] = ContextVar("work", default=None)  # what is left, and the whole budget
 
 
 class Unsupported(ArithmeticError):
@@ -18,53 +18,29 @@ class Unsupported(ArithmeticError):
 
 
 def limit_bits(bits: int) -> None:
+    """Refuse a number of this estimated size, before it is computed."""
     if bits > MAX_BITS:
         raise Unsupported(f"a number is too large: the limit is {MAX_BITS} bits")
 
 
-def limit_degree(degree: int) -> None:
-    if degree > MAX_DEGREE:
-        raise Unsupported(f"a power of the time is too large: the limit is degree {MAX_DEGREE}")
-
-
-def limit_field_degree(degree: int, limit: int = MAX_FIELD_DEGREE) -> None:
-    if degree > limit:
-        raise Unsupported(
-            "the roots of numbers are too many or too high to keep exact: "
-            f"together they may have degree {MAX_FIELD_DEGREE}, as five square roots do"
-        )
-
-
-def limit_formula(terms: int = 0, degree: int = 0) -> None:
-    if terms > MAX_FORMULA_TERMS or degree > MAX_FORMULA_DEGREE:
-        raise Unsupported(
-            f"a formula is too large: the limits are {MAX_FORMULA_TERMS} terms and degree {MAX_FORMULA_DEGREE}"
-        )
-
-
-MAX_WORK = 1_000_000  # one unit is about one operation on small rationals
-
-_left: ContextVar[list[float] | None] = ContextVar("work", default=None)
-
-
 @contextmanager
 def metered(budget: float = MAX_WORK) -> Iterator[None]:
-    """Within it, this thread may spend the budget. An outer meter is charged at the end."""
-    token = _left.set(left := [budget, budget])
+    """Within the block, this thread may spend the budget. An outer meter is charged at the end."""
+    token = _meter.set(meter := [budget, budget])
     try:
         yield
     finally:
-        _left.reset(token)
-        if (outer := _left.get()) is not None:
-            outer[0] -= budget - left[0]
+        _meter.reset(token)
+        if (outer := _meter.get()) is not None:
+            outer[0] -= budget - meter[0]
 
 
 def spend(units: float) -> None:
-    """Outside `metered`, work is free."""
-    if (left := _left.get()) is not None:
-        left[0] -= float(units)
-        if left[0] < 0:
+    """Charge the meter, and raise Unsupported once it is empty. Outside `metered`, work is free."""
+    if (meter := _meter.get()) is not None:
+        meter[0] -= float(units)
+        if meter[0] < 0:
             raise Unsupported(
-                f"this is too large for exact arithmetic: the limit is {left[1]} units of work; "
+                f"this is too large for exact arithmetic: the limit is {meter[1]} units of work; "
                 "use less memory, fewer states or shorter numbers"
             )

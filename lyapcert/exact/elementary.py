@@ -1,19 +1,21 @@
-"""The operations that lead out of the rational numbers."""
+"""The operations that lead out of the rationals: powers, roots of polynomials, and the time itself.
+
+Each loads the kind of number that it returns when it is first needed.
+"""
 
 from collections.abc import Sequence
 
 from flint import fmpq, fmpz
 
-from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, RATIONAL_TYPES, constant_power
-from lyapcert.exact.budget import Unsupported
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.kinds import CONSTANT_TYPES, RATIONAL_TYPES, Scalar
+from lyapcert.exact.powers import constant_power
 
 
-def time() -> Scalar:
-    """The time itself, as a function of time: t in a flow, and k in an iteration."""
-    from lyapcert.exact.time.functions import TIME
-
-    return TIME
+def power(base: Scalar, exponent: Scalar | fmpz | int) -> Scalar:
+    """base^exponent. Unlike ** on an fmpq, it takes fractions, and refuses a result that is too large."""
+    if not isinstance(exponent, RATIONAL_TYPES):
+        return exponent.as_exponent(base)
+    return constant_power(base, fmpq(exponent)) if isinstance(base, CONSTANT_TYPES) else base.power(fmpq(exponent))
 
 
 def root(coefficients: Sequence[fmpz], index: int) -> Scalar:
@@ -23,10 +25,8 @@ def root(coefficients: Sequence[fmpz], index: int) -> Scalar:
     return nth_real_root(coefficients, index)
 
 
-def power(base: Scalar, exponent: Scalar) -> Scalar:
-    """base^exponent for a rational exponent. Unlike ** on an fmpq, it refuses a result that is too large."""
-    if hasattr(exponent, "as_exponent"):
-        return exponent.as_exponent(base)
-    if not isinstance(exponent, RATIONAL_TYPES):
-        raise Unsupported("an exponent must be a rational number, such as 2, -1/2 or 0.75")
-    return constant_power(base, fmpq(exponent)) if isinstance(base, CONSTANT_TYPES) else base.power(fmpq(exponent))
+def time() -> Scalar:
+    """The time itself, as a function of time: t in a flow, and k in an iteration."""
+    from lyapcert.exact.time.functions import TIME
+
+    return TIME

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from flint import fmpq
 
 from lyapcert.exact.budget import spend
-from lyapcert.exact.scalars import Scalar, cost, sign
-from lyapcert.exact.time import minors
+from lyapcert.exact.kinds import Matrix, Scalar, Squares, most_general
+from lyapcert.exact.scalars import cost, sign
 
-Matrix = list[list[Scalar]]
 _ZERO = fmpq(0)
 
 
@@ -25,8 +24,11 @@ def schur_rows(matrix: Matrix) -> Iterator[tuple[int, list[Scalar]]]:
         if not row[0]:
             return
         support = [(j, entry) for j, entry in enumerate(row) if j and entry]
-        spend(50 * cost(row[0]) if support else 0)
-        inverse = fmpq(1) / row[0] if support else None
+        if not support:
+            spend(0)  # still stops if the budget ran out earlier
+            continue
+        spend(50 * cost(row[0]))
+        inverse = fmpq(1) / row[0]
         for position, (j, entry) in enumerate(support):
             factor, target = entry * inverse, rows[i + j]
             spend(2 * (len(support) - position) * cost(factor))
@@ -34,16 +36,16 @@ def schur_rows(matrix: Matrix) -> Iterator[tuple[int, list[Scalar]]]:
                 target[k - j] -= factor * other
 
 
-def squares(matrix: Matrix) -> list[tuple[Scalar, list[Scalar]]]:
+def squares(matrix: Matrix) -> Squares:
     """Pairs (weight, vector) whose weight * vector vectorᵀ add up to a semidefinite matrix. Vectors lead with 1."""
-    if minors.has_radicals(matrix):
-        return minors.squares(matrix)
-    terms = []
+    if (entry := most_general(matrix)) is not None and (found := entry.squares(matrix)) is not None:
+        return found
+    terms: Squares = []
     for i, row in schur_rows(matrix):
         if not row[0]:
             raise ValueError("the matrix is not semidefinite")
         inverse = fmpq(1) / row[0]
-        terms.append((row[0] + _ZERO, [_ZERO] * i + [entry * inverse for entry in row]))
+        terms.append((row[0] + _ZERO, [*[_ZERO] * i, *(entry * inverse for entry in row)]))
     return terms
 
 
@@ -54,7 +56,7 @@ def negative_direction(matrix: Matrix) -> list[Scalar] | None:
 
     def lifted(index: int) -> list[Scalar]:
         """The unit vector, completed so that the squares of the eliminated rows vanish on it."""
-        vector = [fmpq(j == index) for j in range(size)]
+        vector: list[Scalar] = [fmpq(j == index) for j in range(size)]
         for i, row in reversed(eliminated):
             vector[i] = -sum(a * b for a, b in zip(row, vector[i:], strict=True)) / row[0]
         return vector

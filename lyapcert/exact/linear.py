@@ -17,7 +17,7 @@ class Combination(dict[Any, Scalar]):
 
     __slots__ = ()
 
-    def add(self, other: Mapping[Any, Scalar], factor: Scalar = None) -> Self:
+    def add(self, other: Mapping[Any, Scalar], factor: Scalar | None = None) -> Self:
         """Add factor * other in place."""
         for key, value in other.items():
             if factor is not None:
@@ -39,10 +39,10 @@ class Combination(dict[Any, Scalar]):
     def __neg__(self) -> Self:
         return type(self)({key: -value for key, value in self.items()})
 
-    def __mul__(self, factor: Scalar) -> Self:
+    def __mul__(self, factor: Scalar | int) -> Self:
         return type(self)({key: value * factor for key, value in self.items()} if factor else ())
 
-    def __truediv__(self, divisor: Scalar) -> Self:
+    def __truediv__(self, divisor: Scalar | int) -> Self:
         return self * (ONE / divisor)
 
     def at(self, values: Mapping[Any, Scalar]) -> Scalar:

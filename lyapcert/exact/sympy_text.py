@@ -1,11 +1,16 @@
-"""Trees as text that `sympy.sympify` reads as the same value. SymPy is loaded only if a tree names a parameter."""
+"""Trees as text that `sympy.sympify` reads as the same value.
 
-import builtins
+sympify takes some 900 names for its own, such as gamma, S and pi. A parameter with such a name is written
+Symbol('gamma'). The names are listed in sympy_names.txt, so that writing a rate need not load SymPy; a test holds the
+list against the installed SymPy.
+"""
+
 from collections.abc import Sequence
+from functools import cache
 from keyword import iskeyword
-from types import BuiltinFunctionType
+from pathlib import Path
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from lyapcert.exact.printing import Binding, ScalarPrinter, Written
 from lyapcert.exact.terms import Term, raised, total
@@ -39,15 +44,14 @@ def _all_of(conditions: Sequence[Condition]) -> str:
     return f"And({', '.join(parts)})" if len(parts) > 1 else parts[0] if parts else "True"
 
 
-def _is_taken(name: str) -> bool:
-    """Whether sympify would fail on this name, or read it as one of its own objects or of Python's functions."""
-    import sympy
-    from sympy.assumptions.ask import AssumptionKeys
+@cache
+def _taken_names() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("sympy_names.txt").read_text("ascii").split())
 
-    if not name.isidentifier() or iskeyword(name) or isinstance(vars(builtins).get(name), BuiltinFunctionType):
-        return True
-    known = getattr(sympy, name) if name in sympy.__all__ else None
-    return callable(known) or isinstance(known, sympy.Basic | AssumptionKeys)
+
+def _is_taken(name: str) -> bool:
+    """Whether sympify would fail on this name, or read it as something other than a symbol."""
+    return not name.isidentifier() or iskeyword(name) or name in _taken_names()
 
 
 class _SympyPrinter(ScalarPrinter):
@@ -64,17 +68,19 @@ class _SympyPrinter(ScalarPrinter):
         return super().write(node)
 
     def _root(self, *operands: Node) -> str:
-        """CRootOf takes a polynomial in a variable of its own."""
+        """CRootOf counts a repeated root several times, so its polynomial must be square-free."""
         *coefficients, rank = operands
-        terms = [
-            _term(coefficient).times(raised(Symbol("clock", "x"), fmpq(degree)))
-            for degree, coefficient in enumerate(coefficients)
-            if coefficient != Number(fmpq(0))
-        ]
-        return f"CRootOf({self.text(total(terms[::-1])).replace('^', '**')}, {self.text(rank)})"
+        numbers = [_term(coefficient) for coefficient in coefficients]
+        terms = [c.times(raised(Symbol("clock", "x"), fmpq(degree))) for degree, c in enumerate(numbers) if c.scale]
+        written = self.text(total(terms[::-1])).replace("^", "**")
+        scales = fmpq_poly([c.scale for c in numbers])
+        if any(c.above for c in numbers) or scales.gcd(scales.derivative()).degree() > 0:
+            written = f"sqf_part({written})"
+        return f"CRootOf({written}, {self.text(rank)})"
 
 
 def _term(node: Node) -> Term:
+    """A signed number as a term's scale, and anything else as its one factor."""
     match node:
         case Number(value=value) if value is not None:
             return Term(value)

@@ -1,0 +1,1 @@
+"""Real algebraic numbers, such as 3 - sqrt(5), as elements of number fields."""

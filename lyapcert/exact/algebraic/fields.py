@@ -9,14 +9,21 @@ from typing import NamedTuple
 from flint import arb, ctx, fmpq, fmpq_mat, fmpq_poly
 
 from lyapcert.exact.algebraic.roots import isolate, narrow
-from lyapcert.exact.balls import certain_sign, horner, refine
-from lyapcert.exact.budget import MAX_FIELD_DEGREE, limit_bits, limit_field_degree, spend
+from lyapcert.exact.balls import certain_sign, height, horner, refine
+from lyapcert.exact.budget import Unsupported, limit_bits, spend
+from lyapcert.exact.scalars import PRECISION_LOCK
 
 THETA = fmpq_poly([0, 1])
+MAX_FIELD_DEGREE = 32  # five independent square roots; adjoining a root costs the cube of the degree
 
 
-def height(polynomial: fmpq_poly) -> int:
-    return max(polynomial.numer().height_bits(), polynomial.denom().bit_length())
+def limit_field_degree(degree: int, limit: int = MAX_FIELD_DEGREE) -> None:
+    """Refuse a field of this degree. A step on the way to a field may be given a higher limit."""
+    if degree > limit:
+        raise Unsupported(
+            "the roots of numbers are too many or too high to keep exact: "
+            f"together they may have degree {MAX_FIELD_DEGREE}, as five square roots do"
+        )
 
 
 def columns(elements: list[fmpq_poly], size: int) -> fmpq_mat:
@@ -64,6 +71,16 @@ class Field:
             self._theta[ctx.prec] = generator.ball(parent) + weight * parent.ball(THETA)
         return horner(element.coeffs(), self._theta[ctx.prec])
 
+    def sign(self, element: fmpq_poly) -> int:
+        """The sign of a nonzero element, from balls that shrink until one excludes zero."""
+        with PRECISION_LOCK:
+            return certain_sign(self.ball(element)) or refine(lambda: certain_sign(self.ball(element)))
+
+    def minimal_polynomial(self, element: fmpq_poly) -> fmpq_poly:
+        """Monic and irreducible. The characteristic polynomial of multiplication by the element is a power of it."""
+        repeated = self.matrix(element).charpoly()
+        return repeated // repeated.gcd(repeated.derivative())
+
     def substitute(self, polynomial: fmpq_poly, element: fmpq_poly) -> fmpq_poly:
         if element.is_gen():
             return polynomial % self.modulus
@@ -106,15 +123,15 @@ def _primitive_element(field: Field, relation: list[fmpq_poly]) -> tuple[int, fm
             rows.append([part[i] for part in power for i in range(field.degree)])
             power = [
                 (lower + weight * THETA * part - power[-1] * coefficient) % field.modulus
-                for lower, part, coefficient in zip([0, *power], power, relation, strict=False)
+                for lower, part, coefficient in zip([fmpq_poly(), *power], power, relation, strict=False)
             ]
         theta = THETA % field.modulus
         targets = fmpq_mat([rows.pop(), [theta[i] for i in range(size)]])
         try:
-            top, theta = fmpq_mat(rows).transpose().solve(targets.transpose()).transpose().tolist()
+            top, old_theta = fmpq_mat(rows).transpose().solve(targets.transpose()).transpose().tolist()
         except ZeroDivisionError:
             continue  # only finitely many weights fail
-        return weight, THETA**size - fmpq_poly(top), fmpq_poly(theta)
+        return weight, THETA**size - fmpq_poly(top), fmpq_poly(old_theta)
     raise AssertionError
 
 

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
 
 from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz
 
-from lyapcert.exact.algebraic.fields import RATIONALS, Field, absorb, extend, height, join
-from lyapcert.exact.algebraic.roots import isolate, narrow
-from lyapcert.exact.balls import PRECISION_LOCK, certain_sign, precision, refine
-from lyapcert.exact.budget import MAX_FIELD_DEGREE, Unsupported, limit_bits, limit_field_degree
-from lyapcert.exact.printing import ScalarPrinter
-
-Constant = Any  # fmpq | Algebraic
-RATIONAL_TYPES = (fmpq, int, fmpz)
+from lyapcert.exact.algebraic.fields import MAX_FIELD_DEGREE, RATIONALS, Field, absorb, extend, join, limit_field_degree
+from lyapcert.exact.algebraic.roots import isolate, narrow, simplified_square_root, split_power
+from lyapcert.exact.algebraic.trees import element_terms
+from lyapcert.exact.balls import certain_sign, height, refine
+from lyapcert.exact.budget import Unsupported, limit_bits
+from lyapcert.exact.kinds import CONSTANT_TYPES, RATIONAL_TYPES, Constant, Irrational, Scalar
+from lyapcert.exact.scalars import PRECISION_LOCK, as_rational, enclose, precision, sign
+from lyapcert.exact.terms import Term, total
+from lyapcert.exact.tree import Node
 
 
 def number(field: Field, element: fmpq_poly) -> Constant:
     return Algebraic(field, element) if element.degree() > 0 else element[0]
 
 
-class Algebraic:
+class Algebraic(Irrational):
     """An irrational element of a real number field. It is never zero."""
 
     __slots__ = ("_hash", "element", "field")
@@ -37,56 +37,48 @@ class Algebraic:
         field, own_theta, other_theta = join(self.field, other.field)
         return field, field.substitute(self.element, own_theta), field.substitute(other.element, other_theta)
 
-    def __add__(self, other: Any) -> Constant:
+    def __add__(self, other: Scalar | int) -> Constant:
         if isinstance(other, Algebraic):
             field, left, right = self._with(other)
             return number(field, left + right)
         return Algebraic(self.field, self.element + other) if isinstance(other, RATIONAL_TYPES) else NotImplemented
 
-    def __mul__(self, other: Any) -> Constant:
+    def __mul__(self, other: Scalar | int) -> Constant:
         if isinstance(other, Algebraic):
             field, left, right = self._with(other)
             return number(field, left * right % field.modulus)
         return number(self.field, self.element * other) if isinstance(other, RATIONAL_TYPES) else NotImplemented
 
-    __radd__, __rmul__ = __add__, __mul__
-
     def __neg__(self) -> Algebraic:
         return Algebraic(self.field, -self.element)
 
-    def __sub__(self, other: Any) -> Constant:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Constant:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Constant:
-        return self * (fmpq(1) / other) if isinstance(other, CONSTANT_TYPES) else NotImplemented
-
-    def __rtruediv__(self, other: Any) -> Constant:
-        return Algebraic(self.field, self.field.inverse(self.element)) * other
+    def inverse(self) -> Algebraic:
+        """1/self."""
+        return Algebraic(self.field, self.field.inverse(self.element))
 
     def __pow__(self, exponent: int) -> Constant:
+        """The size of a power is hard to foresee, so it is also limited after each squaring."""
         if exponent < 0:
-            return (1 / self) ** -exponent
+            return self.inverse() ** -exponent
         if exponent <= 1:
             return self if exponent else fmpq(1)
         limit_bits(int(exponent) // self.field.degree // 8)
         half = self ** (exponent // 2)
-        limit_bits(2 * bits(half))
+        limit_bits(2 * half.height_bits())
         return half * half * self if exponent % 2 else half * half
 
-    def _compare(self, other: Constant) -> int:
+    def compare(self, other: Scalar | int) -> int:
+        """The sign of self - other."""
         if not isinstance(other, CONSTANT_TYPES):
             raise TypeError(f"cannot order a number and a {type(other).__name__}")
         with precision(128):  # most comparisons need no common field
-            quick = certain_sign(self.enclose() - ball(other))
-        return quick or constant_sign(self - other)
+            quick = certain_sign(self.enclose() - enclose(other))
+        return quick or sign(self - other)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Algebraic):
             return False if isinstance(other, RATIONAL_TYPES) else NotImplemented
-        return self.element == other.element if self.field is other.field else self._compare(other) == 0
+        return self.element == other.element if self.field is other.field else self.compare(other) == 0
 
     def __hash__(self) -> int:
         if self._hash is None:  # the mean of the conjugates is the same in every field
@@ -95,91 +87,83 @@ class Algebraic:
             self._hash = hash(tuple(sum(m[i, i] for i in range(size)) / size for m in (matrix, square)))
         return self._hash
 
-    def __lt__(self, other: Constant) -> bool:
-        return self._compare(other) < 0
-
-    def __le__(self, other: Constant) -> bool:
-        return self._compare(other) <= 0
-
-    def __gt__(self, other: Constant) -> bool:
-        return self._compare(other) > 0
-
-    def __ge__(self, other: Constant) -> bool:
-        return self._compare(other) >= 0
-
-    def __abs__(self) -> Algebraic:
-        return self if self.sign() > 0 else -self
-
     def __float__(self) -> float:
-        quick = self.enclose()
-        return float(quick if quick.rel_accuracy_bits() >= 50 else self.approximation(64))
+        def accurate(bits: int) -> arb | None:
+            return ball if (ball := self.enclose()).rel_accuracy_bits() >= bits else None
 
-    def __repr__(self) -> str:
-        from lyapcert.exact.time.trees import constant_tree
+        quick = accurate(50)  # nearly all of a float's 53 bits, which the usual precision gives unless terms cancel
+        return float(refine(lambda: accurate(64)) if quick is None else quick)
 
-        return ScalarPrinter().text(constant_tree(self))
+    def to_float(self, t: fmpq | None) -> float:
+        """The value, at any time."""
+        return float(self)
+
+    def is_constant(self) -> bool:
+        """True."""
+        return True
+
+    def derivative(self) -> Constant:
+        """Zero."""
+        return fmpq(0)
+
+    def shifted(self, steps: int) -> Constant:
+        """The same number."""
+        return self
+
+    def leading(self) -> tuple[fmpq, Constant]:
+        """It is itself times t^0."""
+        return fmpq(0), self
 
     def sign(self) -> int:
-        return certain_sign(self.enclose()) or refine(lambda: certain_sign(self.field.ball(self.element)))
+        """-1 or 1."""
+        return self.field.sign(self.element)
 
-    def enclose(self) -> arb:
+    def enclose(self, t: fmpq | None = None) -> arb:
+        """A ball around the value, at the current precision."""
         with PRECISION_LOCK:
             return self.field.ball(self.element)
 
-    def approximation(self, accuracy: int) -> arb:
-        """A ball with at least this many correct bits."""
-        return refine(lambda: found if (found := self.enclose()).rel_accuracy_bits() >= accuracy else None)
+    def height_bits(self) -> int:
+        """The size of the longest integer that it is stored with."""
+        return height(self.element)
+
+    def cost(self) -> float:
+        """That of a product of two polynomials of the field's degree."""
+        return 4 + self.field.degree**1.5 * (1 + (height(self.element) / 100) ** 1.5)
+
+    def terms(self) -> list[Term]:
+        """The terms that it is printed as the sum of."""
+        return element_terms(self.field, self.element)
+
+    def tree(self, clock: str) -> Node:
+        """The sum of its terms."""
+        return total(self.terms())
 
 
-CONSTANT_TYPES = (fmpq, int, Algebraic, fmpz)
-
-
-def ball(x: Constant) -> arb:
-    return x.enclose() if isinstance(x, Algebraic) else arb(x)
-
-
-def constant_sign(x: Constant) -> int:
-    return x.sign() if isinstance(x, Algebraic) else 1 if x > 0 else -1 if x else 0
-
-
-def bits(x: Constant) -> int:
-    return height(x.element) if isinstance(x, Algebraic) else fmpq(x).height_bits()
-
-
-def common_field(values: Sequence[Constant]) -> tuple[Field, list[fmpq_poly]]:
+def common_field(values: Sequence[Scalar]) -> tuple[Field, list[fmpq_poly]]:
     """One field that holds all the values, and the values as its elements."""
     field = RATIONALS
     for value in values:
         if isinstance(value, Algebraic):
             field = join(field, value.field)[0]
 
-    def element(value: Constant) -> fmpq_poly:
+    def element(value: Scalar) -> fmpq_poly:
         if not isinstance(value, Algebraic):
-            return fmpq_poly([value])
+            return fmpq_poly([as_rational(value)])
         return field.substitute(value.element, absorb(field, value.field)[2])
 
     return field, [element(value) for value in values]
 
 
-def multiplication_matrices(values: Iterable[Constant]) -> list[fmpq_mat]:
+def multiplication_matrices(values: Iterable[Scalar]) -> list[fmpq_mat]:
     """The regular representation: rational matrices that add and multiply as the values do."""
     field, elements = common_field(list(values))
     return [field.matrix(element) for element in elements]
 
 
-def minimal_polynomial(x: Constant) -> fmpq_poly:
+def minimal_polynomial(x: Scalar) -> fmpq_poly:
     """Monic and irreducible."""
-    repeated = multiplication_matrices([x])[0].charpoly()
-    return repeated // repeated.gcd(repeated.derivative())
-
-
-def split_power(n: fmpz, order: int) -> tuple[fmpz, fmpz]:
-    """(a, b) with n = a^order * b for n > 0, and b as small as a quick factorisation makes it."""
-    outside = fmpz(1)
-    for factor, multiplicity in n.factor() if n.bit_length() <= 64 else n.factor(trial_limit=1000):
-        root = factor.root(order)
-        outside *= root**multiplicity if root**order == factor else factor ** (multiplicity // order)
-    return outside, n // outside**order
+    return x.field.minimal_polynomial(x.element) if isinstance(x, Algebraic) else fmpq_poly([-as_rational(x), 1])
 
 
 def _positive_root(field: Field, base: fmpq_poly, order: int) -> Constant:
@@ -195,35 +179,26 @@ def _rational_root(top: fmpz, bottom: fmpz, order: int) -> Constant:
     if order == 1 or top == bottom:
         return fmpq(top, bottom)
     limit_field_degree(order)
+    if order == 2:
+        scale, radicand = simplified_square_root(fmpq(top, bottom))
+        return scale * _positive_root(RATIONALS, fmpq_poly([radicand]), 2)
     (above, top), (below, bottom) = split_power(top, order), split_power(bottom, order)
     scale = fmpq(above, below)
-    if order == 2:
-        return scale / bottom * _positive_root(RATIONALS, fmpq_poly([top * bottom]), 2)
     if top == 1:
         return scale / _positive_root(RATIONALS, fmpq_poly([bottom]), order)
     return scale * _positive_root(RATIONALS, fmpq_poly([top]) / bottom, order)
 
 
-def constant_power(base: Constant, exponent: fmpq) -> Constant:
-    whole, order = int(exponent.p), int(exponent.q)
-    if not isinstance(base, Algebraic):
-        base = fmpq(base)
-    if order > 1 and base:
-        if base < 0:
-            raise Unsupported("a fractional power of a negative number is not a real number")
-        limit_bits(bits(base))
-        if isinstance(base, Algebraic):
-            base = _positive_root(base.field, base.element, order)
-        else:
-            base = _rational_root(base.p, base.q, order)
+def positive_root(base: Constant | int, order: int) -> Constant:
+    """base^(1/order), for a nonzero base."""
+    if base < 0:
+        raise Unsupported("a fractional power of a negative number is not a real number")
     if isinstance(base, Algebraic):
-        return base**whole
-    if base in (0, 1, -1):  # the exponent may be too large for flint
-        if not base and whole < 0:
-            raise ZeroDivisionError("a negative power of zero")
-        return base ** (2 - whole % 2) if whole else fmpq(1)
-    limit_bits(abs(whole) * (base.height_bits() - 1))
-    return base**whole
+        limit_bits(base.height_bits())
+        return _positive_root(base.field, base.element, order)
+    value = as_rational(base)
+    limit_bits(value.height_bits())
+    return _rational_root(value.p, value.q, order)
 
 
 def _real_roots(polynomial: fmpq_poly) -> list[tuple[fmpq_poly, int, fmpq]]:
@@ -245,7 +220,7 @@ def _root(factor: fmpq_poly, rank: int) -> Constant:
     if not any(centred[1::2]):  # the roots are centre ± sqrt(y), which reads better
         inner, pairs = fmpq_poly(centred[::2]), len(isolate(factor)) // 2
         side, outer_pairs = (-1, rank) if rank < pairs else (1, 2 * pairs - 1 - rank)
-        return centre + side * constant_power(_root(inner, len(isolate(inner)) - 1 - outer_pairs), fmpq(1, 2))
+        return centre + side * positive_root(_root(inner, len(isolate(inner)) - 1 - outer_pairs), 2)
     return number(*extend(RATIONALS, tuple((c,) for c in factor.coeffs()), rank))
 
 
@@ -258,7 +233,7 @@ def real_root(polynomial: fmpq_poly, near: float) -> Constant:
     return _root(factor, rank)
 
 
-def nth_real_root(coefficients: Sequence[Any], index: int) -> Constant:
+def nth_real_root(coefficients: Sequence[fmpq | fmpz | int], index: int) -> Constant:
     """Of the distinct real roots of c0 + c1 x + ..., the one with `index` smaller ones."""
     roots = sorted(_root(factor, rank) for factor, rank, _ in _real_roots(fmpq_poly(list(coefficients))))
     if not 0 <= index < len(roots):

@@ -2,18 +2,13 @@
 
 from itertools import pairwise
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly, fmpz
 
-from lyapcert.exact.budget import Unsupported
+from lyapcert.exact.balls import log_midpoint
+from lyapcert.exact.budget import Unsupported, limit_bits
 
 Interval = tuple[fmpq, fmpq]
 _MAX_STEPS = 1000
-
-
-def split(low: fmpq, high: fmpq) -> fmpq:
-    """A point between two positive numbers, in the middle of the logarithmic scale if they are far apart."""
-    octaves = (high / low).floor().bit_length() - 1
-    return low * 2 ** (octaves // 2) if octaves >= 2 else (low + high) / 2
 
 
 def _sign_changes(p: fmpq_poly, low: fmpq, high: fmpq) -> int:
@@ -31,7 +26,7 @@ def _positive_roots(p: fmpq_poly) -> list[Interval]:
         if changes == 1 and high <= 4 * low:
             found.append((low, high))
         elif changes:
-            middle = split(low, high)
+            middle = log_midpoint(low, high)
             pending += [(middle, high), (low, middle)]
         if not pending:
             return found
@@ -61,3 +56,19 @@ def narrow(p: fmpq_poly, interval: Interval, accuracy: int) -> Interval:
         else:
             low, high, bits = left, left + width, 2 * bits
     return low, high
+
+
+def split_power(n: fmpz, order: int) -> tuple[fmpz, fmpz]:
+    """(a, b) with n = a^order * b for n > 0, and b as small as a quick factorisation makes it."""
+    outside = fmpz(1)
+    for factor, multiplicity in n.factor() if n.bit_length() <= 64 else n.factor(trial_limit=1000):
+        root = factor.root(order)
+        outside *= root**multiplicity if root**order == factor else factor ** (multiplicity // order)
+    return outside, n // outside**order
+
+
+def simplified_square_root(x: fmpq) -> tuple[fmpq, fmpz]:
+    """(a, n) with sqrt(x) = a * sqrt(n) for x > 0, and the integer n as small as `split_power` makes it."""
+    limit_bits(x.height_bits())
+    (above, top), (below, bottom) = split_power(x.p, 2), split_power(x.q, 2)
+    return fmpq(above, below * bottom), top * bottom

@@ -11,15 +11,17 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mat
 
-from lyapcert.exact.algebraic.numbers import Algebraic, Constant, common_field, constant_sign, nth_real_root
+from lyapcert.exact.algebraic.numbers import Algebraic, common_field, nth_real_root
 from lyapcert.exact.algebraic.roots import isolate, narrow
 from lyapcert.exact.budget import spend
+from lyapcert.exact.kinds import Scalar
 from lyapcert.exact.rounding import simplest_between
+from lyapcert.exact.scalars import as_rational, sign
 
 Signs = tuple[int, ...]
 Condition = tuple[fmpq_mpoly, Signs]
 """A polynomial and the signs that it may have."""
-Point = dict[int, Constant]
+Point = dict[int, Scalar]
 """By the index of each variable. A variable that it lacks can have any value."""
 
 _ZERO = fmpq(0)
@@ -27,7 +29,7 @@ _ZERO = fmpq(0)
 
 def witness(conditions: Sequence[Condition]) -> Point | None:
     """A point at which all the conditions hold, or None if there is none."""
-    if any(p.is_constant() and constant_sign(value(p, {})) not in signs for p, signs in conditions):
+    if any(p.is_constant() and sign(value(p, {})) not in signs for p, signs in conditions):
         return None
     conditions = [(p, signs) for p, signs in conditions if not p.is_constant()]
     if not conditions:
@@ -63,17 +65,19 @@ def coefficients(p: fmpq_mpoly, index: int) -> dict[int, fmpq_mpoly]:
     return {power: p.context().from_dict(terms) for power, terms in parts.items()}
 
 
-def value(p: fmpq_mpoly, point: Point) -> Constant:
+def value(p: fmpq_mpoly, point: Point) -> Scalar:
     """At a point that has all the variables of p."""
     return sum(_specialised(p, point).values(), _ZERO)
 
 
-def _specialised(p: fmpq_mpoly, point: Point) -> dict[tuple[int, ...], Constant]:
+def _specialised(p: fmpq_mpoly, point: Point) -> dict[tuple[int, ...], Scalar]:
     """The nonzero terms in the variables that the point lacks."""
     irrational = {index: x for index, x in point.items() if isinstance(x, Algebraic)}
+    rational: dict[int | str, fmpq] = {index: as_rational(x) for index, x in point.items() if index not in irrational}
     spend(10 + len(p) * (1 + 4 * sum(x.field.degree for x in irrational.values())))
-    terms: dict[tuple[int, ...], Constant] = {}
-    for powers, factor in p.subs({index: x for index, x in point.items() if index not in irrational}).terms():
+    terms: dict[tuple[int, ...], Scalar] = {}
+    for powers, coefficient in p.subs(rational).terms():
+        factor: Scalar = coefficient
         for index, x in irrational.items():
             factor *= x ** int(powers[index])
         key = tuple(0 if index in irrational else int(power) for index, power in enumerate(powers))
@@ -169,12 +173,12 @@ class _Decomposition:
             return point
         for x in self._coordinates(point, level):
             above = {**point, self.order[level]: x}
-            if all(constant_sign(value(p, above)) in signs for p, signs in self.decided[level]):  # noqa: SIM102
+            if all(sign(value(p, above)) in signs for p, signs in self.decided[level]):  # noqa: SIM102
                 if (found := self.lift(above)) is not None:
                     return found
         return None
 
-    def _coordinates(self, point: Point, level: int) -> Iterator[Constant]:
+    def _coordinates(self, point: Point, level: int) -> Iterator[Scalar]:
         def on_line(polynomials: list[fmpq_mpoly]) -> list[fmpq_poly]:
             return list({str(q): q for p in polynomials for q in _on_line(p, point, self.order[level])}.values())
 

@@ -7,15 +7,18 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
 
-from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, Algebraic, constant_sign, minimal_polynomial, split_power
-from lyapcert.exact.budget import Unsupported, limit_formula, spend
+from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
+from lyapcert.exact.algebraic.roots import split_power
+from lyapcert.exact.budget import Unsupported, spend
 from lyapcert.exact.elementary import power
+from lyapcert.exact.kinds import CONSTANT_TYPES, Matrix, Scalar
 from lyapcert.exact.parametric import cells
 from lyapcert.exact.parametric.cells import Condition, Point, Signs
-from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.parametric.variables import CLOCK, POWER, limit_formula
+from lyapcert.exact.scalars import as_rational, sign
 from lyapcert.exact.time.functions import TIME, TimeFunction
 
 POSITIVE, NONNEGATIVE, NONZERO, NOUGHT = (1,), (0, 1), (-1, 1), (0,)
@@ -28,7 +31,7 @@ _LANDMARKS = [fmpq(*pair) for pair in ((0, 1), (1, 3), (1, 2), (2, 3), (1, 1), (
 
 
 def negated(constraint: Constraint) -> Constraint:
-    return constraint[0], tuple(sign for sign in (-1, 0, 1) if sign not in constraint[1])
+    return constraint[0], tuple(side for side in (-1, 0, 1) if side not in constraint[1])
 
 
 class Domain:
@@ -70,7 +73,7 @@ class Domain:
         limit_formula(len(above) + len(below), max(above.total_degree(), below.total_degree()))
         return Formula(self, above, below)
 
-    def lift(self, x: Scalar) -> Formula:
+    def lift(self, x: Scalar | fmpz | int) -> Formula:
         """Any scalar in the shape of a formula."""
         if isinstance(x, Formula):
             if x.domain is not self:
@@ -80,16 +83,15 @@ class Domain:
             if (minimal := minimal_polynomial(x)).degree() > 2:
                 raise Unsupported("over a range of parameters, a number can hold one square root and no higher root")
             centre = -minimal[1] / 2
-            return centre + self.square_root(self.lift(centre**2 - minimal[0])) * constant_sign(x - centre)
+            return self.lift(centre + self.square_root(self.lift(centre**2 - minimal[0])) * sign(x - centre))
         if isinstance(x, TimeFunction):
-            parts = x.terms.get(()), x.denominator
-            if x.bases() or not all(isinstance(part, fmpq_poly) for part in parts):
+            if x.bases() or not all(isinstance(part, fmpq_poly) for part in (x.terms[()], x.denominator)):
                 raise Unsupported("over a range of parameters, time enters only through rational functions")
-            above, below = (
-                sum(c * self.ring.gen(CLOCK) ** i for i, c in enumerate(part.coeffs())) for part in parts if part
-            )
-            return Formula(self, above, below)
-        return Formula(self, self.ring.constant(x), self.one)
+            return Formula(self, self._in_time(x.terms[()]), self._in_time(x.denominator))
+        return Formula(self, self.ring.constant(as_rational(x)), self.one)
+
+    def _in_time(self, p: fmpq_poly) -> fmpq_mpoly:
+        return sum((c * self.ring.gen(CLOCK) ** i for i, c in enumerate(p.coeffs())), self.ring.constant(0))
 
     def reduced(self, p: fmpq_mpoly) -> fmpq_mpoly:
         """The same value, linear in each square root."""
@@ -140,7 +142,7 @@ class Domain:
         if isinstance(shift := base - self.clock, fmpq) and exponent.below.is_one():
             whole = exponent.above[(0,) * self.ring.nvars()]
             for symbol in (x for name, x in self.symbols.items() if name not in self.rooted):
-                count = self.quotient(exponent.above - whole, symbol.above)
+                count = self.quotient(exponent.above - whole, self.lift(symbol).above)
                 fits = not self.exponent or (self.shift, self.exponent) == (shift, symbol)
                 if fits and isinstance(count, fmpq) and count.q == whole.q == 1:
                     self.shift, self.exponent = shift, symbol
@@ -195,7 +197,7 @@ class Domain:
     def evaluate(self, p: fmpq_mpoly, values: Mapping[str, Scalar]) -> Scalar:
         def variable(index: int) -> Scalar:
             if index == POWER:
-                return power(TIME + self.shift, self.evaluate(self.exponent.above, values))
+                return power(TIME + self.shift, self.evaluate(self.lift(self.exponent).above, values))
             if index <= CLOCK:
                 return TIME if index == CLOCK else power(self.evaluate(self.roots[index], values), fmpq(1, 2))
             name = self.names[index - CLOCK - 1]
@@ -222,7 +224,7 @@ class Domain:
     def witness(self, *more: Constraint) -> Point | None:
         """A point of the domain at which these hold too, or None if there is none."""
         given = (*self.constraints, *more)
-        if any(isinstance(x, CONSTANT_TYPES) and constant_sign(x) not in signs for x, signs in given):
+        if any(isinstance(x, CONSTANT_TYPES) and sign(x) not in signs for x, signs in given):
             return None
         constraints = tuple((self.lift(x), signs) for x, signs in given if not isinstance(x, CONSTANT_TYPES))
         if constraints not in self._witnesses:
@@ -238,10 +240,10 @@ class Domain:
     def proves(self, x: Scalar, signs: Signs, *when: Constraint) -> bool:
         """Whether x has one of these signs wherever it is finite, in the domain and under the further constraints."""
         if isinstance(x, fmpq):
-            return constant_sign(x) in signs
+            return sign(x) in signs
         x = self.lift(x)
         # A zero is costly to rule out, and less so one factor at a time.
-        failures: list[Constraint] = [(x, (sign,)) for sign in NONZERO if sign not in signs]
+        failures: list[Constraint] = [(x, (side,)) for side in NONZERO if side not in signs]
         failures += [(self.quotient(p), NOUGHT) for p in cells.factors([x.above]) if 0 not in signs]
         for failure in failures:
             if (point := self.witness(*when, failure)) is not None:
@@ -252,9 +254,9 @@ class Domain:
     def sign(self, x: Scalar) -> int:
         if not x:
             return 0
-        for sign in NONZERO:
-            if self.proves(x, (sign,)):
-                return sign
+        for side in NONZERO:
+            if self.proves(x, (side,)):
+                return side
         raise Undecided(x)
 
     def to_float(self, x: Formula) -> float:
@@ -287,7 +289,7 @@ class Domain:
             self.proves(x, NONZERO, *self.after(x, start)) for x in norms
         )
 
-    def is_semidefinite(self, matrix: list[list[Scalar]], start: Scalar) -> bool:
+    def is_semidefinite(self, matrix: Matrix, start: Scalar) -> bool:
         """Every entry is finite and every principal minor nonnegative. No pivot needs to be nonzero."""
         if not all(self.is_finite(self.lift(x), start) for row in matrix for x in row):
             return False
@@ -311,13 +313,13 @@ def _square_and_rest(p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
     """(a, q) with p = a^2 q, and q as small as can be."""
     scale, factors = p.factor()
     outside, inside = split_power(abs(scale.p * scale.q), 2)
-    root, rest = p.context().constant(fmpq(outside, scale.q)), p.context().constant(inside * constant_sign(scale))
+    root, rest = p.context().constant(fmpq(outside, scale.q)), p.context().constant(inside * sign(scale))
     for factor, multiplicity in factors:
         root, rest = root * factor ** (multiplicity // 2), rest * factor ** (multiplicity % 2)
     return root, rest
 
 
-def _minors(matrix: list[list[Scalar]], scale: Scalar) -> Iterator[Scalar]:
+def _minors(matrix: Matrix, scale: Scalar) -> Iterator[Scalar]:
     """The principal minors that are not identically zero. A zero pivot beside a nonzero entry gives -1."""
     for i, row in enumerate(matrix):
         later = range(i + 1, len(row))

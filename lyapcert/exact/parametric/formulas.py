@@ -2,42 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_mpoly
 
-from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, RATIONAL_TYPES
-from lyapcert.exact.budget import Unsupported, limit_bits, limit_formula, spend
+from lyapcert.exact.budget import Unsupported, limit_bits, spend
+from lyapcert.exact.kinds import CONSTANT_TYPES, RATIONAL_TYPES, Matrix, Nonrational, Scalar, Verdict
 from lyapcert.exact.parametric.cells import coefficients, surcharge
-from lyapcert.exact.printing import ScalarPrinter
+from lyapcert.exact.parametric.trees import formula_tree
+from lyapcert.exact.parametric.variables import CLOCK, POWER, limit_formula
+from lyapcert.exact.scalars import as_rational
 from lyapcert.exact.time.functions import TimeFunction
 from lyapcert.exact.tree import Node, Symbol
 
 if TYPE_CHECKING:
     from lyapcert.exact.parametric.domains import Domain
 
-POWER, CLOCK = 4, 5
-"""The indices, among a domain's variables, of its power of time and its clock. Square roots come before, and
-parameters after."""
 
-
-class Formula:
+class Formula(Nonrational[Scalar]):
     """above/below, which is not a rational number. Equal formulas have equal parts.
 
     `above` is linear in each square root. `below` has none, is monic, and shares no factor with `above`.
     """
 
     __slots__ = ("above", "below", "domain")
+    generality, has_parameters = 2, True
 
     def __init__(self, domain: Domain, above: fmpq_mpoly, below: fmpq_mpoly) -> None:
         spend((len(above) + len(below)) * surcharge(above, below))
         self.domain, self.above, self.below = domain, above, below
 
-    def _lifted(self, other: Any) -> Formula | None:
+    def _lifted(self, other: object) -> Formula | None:
         return self.domain.lift(other) if isinstance(other, (Formula, TimeFunction, *CONSTANT_TYPES)) else None
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Scalar | int) -> Scalar:
         if isinstance(other, RATIONAL_TYPES):
             return Formula(self.domain, self.above + self.below * other, self.below)
         if (x := self._lifted(other)) is None:
@@ -46,7 +46,7 @@ class Formula:
             return self.domain.quotient(self.above + x.above, self.below)
         return self.domain.quotient(self.above * x.below + x.above * self.below, self.below * x.below)
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Scalar | int) -> Scalar:
         if isinstance(other, RATIONAL_TYPES):
             return Formula(self.domain, self.above * other, self.below) if other else fmpq(0)
         if (x := self._lifted(other)) is None:
@@ -54,34 +54,19 @@ class Formula:
         limit_formula(len(self.above) * len(x.above))
         return self.domain.quotient(self.domain.reduced(self.above * x.above), self.below * x.below)
 
-    __radd__, __rmul__ = __add__, __mul__
-
     def __neg__(self) -> Formula:
         return Formula(self.domain, -self.above, self.below)
 
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Any:
-        return self * (fmpq(1) / other)
-
-    def __rtruediv__(self, other: Any) -> Any:
+    def inverse(self) -> Scalar:
+        """1/self, with the square roots moved above the bar. The domain notes the divisor, to prove it nonzero."""
         self.domain.divisors[str(self.above)] = self.above
         conjugates, norm = self.domain.rationalised(self.above)
-        return self.domain.quotient(conjugates * self.below, norm) * other
+        return self.domain.quotient(conjugates * self.below, norm)
 
-    def __pow__(self, exponent: int) -> Any:
-        if exponent < 0:
-            return (1 / self) ** -exponent
-        if exponent <= 1:
-            return self if exponent else fmpq(1)
+    def limit_power(self, exponent: int) -> None:
+        """A power multiplies the degree, and the sizes of the coefficients."""
         limit_formula(degree=exponent * max(self.above.total_degree(), self.below.total_degree()))
         limit_bits(int(exponent) * max(c.height_bits() for c in (*self.above.coeffs(), *self.below.coeffs())))
-        half = self ** (exponent // 2)
-        return half * half * self if exponent % 2 else half * half
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, RATIONAL_TYPES) or (x := self._lifted(other)) is None:
@@ -91,30 +76,19 @@ class Formula:
     def __hash__(self) -> int:
         return hash((str(self.above), str(self.below)))
 
-    def __lt__(self, other: Any) -> bool:
-        return self.domain.sign(self - other) < 0
+    def compare(self, other: Scalar | int) -> int:
+        """The sign that self - other has all over the domain."""
+        return self.domain.sign(self - other)
 
-    def __le__(self, other: Any) -> bool:
-        return self.domain.sign(self - other) <= 0
-
-    def __gt__(self, other: Any) -> bool:
-        return self.domain.sign(self - other) > 0
-
-    def __ge__(self, other: Any) -> bool:
-        return self.domain.sign(self - other) >= 0
-
-    def __abs__(self) -> Any:
+    def __abs__(self) -> Scalar:
         return self * self.sign()
 
-    def __repr__(self) -> str:
-        return ScalarPrinter().text(self.tree("t"))
-
-    def power(self, exponent: fmpq) -> Any:
+    def power(self, exponent: fmpq) -> Scalar:
         if exponent.q > 2:
             raise Unsupported("over a range of parameters, the only fractional powers are those of square roots")
         return (self if exponent.q == 1 else self.domain.square_root(self)) ** int(exponent.p)
 
-    def as_exponent(self, base: Any) -> Any:
+    def as_exponent(self, base: Scalar) -> Scalar:
         return self.domain.time_power(self.domain.lift(base), self)
 
     def is_constant(self) -> bool:
@@ -124,10 +98,10 @@ class Formula:
     def has_power(self) -> bool:
         return self.above.degrees()[POWER] > 0 or self.below.degrees()[POWER] > 0
 
-    def derivative(self) -> Any:
+    def derivative(self) -> Scalar:
         domain, above, below = self.domain, self.above, self.below
 
-        def partial(index: int) -> Any:
+        def partial(index: int) -> Scalar:
             return domain.quotient(above.derivative(index) * below - above * below.derivative(index), below * below)
 
         if not self.has_power():
@@ -135,16 +109,17 @@ class Formula:
         pace = domain.quotient(domain.ring.gen(POWER), domain.ring.gen(CLOCK) + domain.shift) * domain.exponent
         return partial(CLOCK) + partial(POWER) * pace
 
-    def shifted(self, steps: Any) -> Any:
+    def shifted(self, steps: Scalar | int) -> Scalar:
         if self.has_power():
             raise Unsupported("only in a flow can an exponent of time range: give it a value, or use sweep")
         if isinstance(steps, Formula):
             later, parts = self.domain.clock + steps, (coefficients(p, CLOCK) for p in (self.above, self.below))
-            above, below = (sum(self.domain.quotient(c) * later**e for e, c in part.items()) for part in parts)
+            terms = ([self.domain.quotient(c) * later**e for e, c in part.items()] for part in parts)
+            above, below = (sum(part, fmpq(0)) for part in terms)
             return above / below
-        return self.domain.quotient(*(self.domain.moved(p, fmpq(steps)) for p in (self.above, self.below)))
+        return self.domain.quotient(*(self.domain.moved(p, as_rational(steps)) for p in (self.above, self.below)))
 
-    def _end(self, end: Any) -> tuple[fmpq, Any]:
+    def _end(self, end: Callable[[Iterable[int]], int]) -> tuple[fmpq, Scalar]:
         """The highest or the lowest power of the clock, with its coefficient, which must keep one sign."""
         if self.is_constant():
             return fmpq(0), self
@@ -153,14 +128,14 @@ class Formula:
         self.domain.sign(above), self.domain.sign(below)
         return fmpq(end(parts[0]) - end(parts[1])), above / below
 
-    def leading(self) -> tuple[Any, Any]:
+    def leading(self) -> tuple[Scalar, Scalar]:
         """The order is a formula if there is a power of time. One term must then lead all over the domain."""
         if not self.has_power():
             return self._end(max)
         (high, above), (low, below) = (self.domain.leading_term(p) for p in (self.above, self.below))
         return high - low, above / below
 
-    def value_at(self, t: Any) -> Any:
+    def value_at(self, t: Scalar) -> Scalar | None:
         if self.has_power():
             one = 1 - self.domain.shift
             parts = (self.domain.moved(p, one) for p in (self.above, self.below))
@@ -168,30 +143,41 @@ class Formula:
             if t != one or not self.domain.sign(below):
                 raise Unsupported(f"{self!r} has no value at the start that a formula can hold")
             return above / below
-        moved = self.shifted(t)
-        if not (below := moved.below.subs({CLOCK: 0})):
+        moved = self.domain.lift(self.shifted(t))
+        if not (bottom := moved.below.subs({CLOCK: 0})):
             return fmpq(0) if moved._end(min)[0] > 0 else None
-        self.domain.sign(self.domain.quotient(below))
-        return self.domain.quotient(moved.above.subs({CLOCK: 0}), below)
+        self.domain.sign(self.domain.quotient(bottom))
+        return self.domain.quotient(moved.above.subs({CLOCK: 0}), bottom)
 
     def sign(self) -> int:
         """The one that it has all over the domain, at large times."""
         return self.domain.sign(self.leading()[1])
 
     def to_float(self, t: fmpq | None) -> float:
-        return self.domain.to_float(self if t is None else self.value_at(fmpq(t)))
+        value = self if t is None else self.value_at(t)
+        return math.nan if value is None else self.domain.to_float(self.domain.lift(value))
 
-    def enclose(self, t: fmpq | None) -> Any:
-        raise Unsupported("a formula in parameters that range has no enclosure")
+    def lift(self, x: Nonrational[Scalar]) -> Nonrational[Scalar]:
+        """A function of time becomes a formula."""
+        return self.domain.lift(x) if isinstance(x, TimeFunction) else x
 
-    def shifts(self) -> set[fmpq]:
-        return set()
+    def is_regular(self, start: Scalar, closed: bool) -> bool:
+        """Its denominator is nowhere zero."""
+        return self.domain.is_finite(self, start, closed)
 
-    def at(self, values: Mapping[str, Any]) -> Any:
+    def is_positive(self, start: Scalar, closed: bool) -> bool:
+        """For all parameters of the domain, and all times after the start."""
+        return self.is_regular(start, closed) and self.domain.proves(
+            self, (1,), *self.domain.after(self, start, closed)
+        )
+
+    def is_psd(self, matrix: Matrix, start: Scalar) -> Verdict:
+        """By the signs of all principal minors."""
+        return Verdict(self.domain.is_semidefinite(matrix, start))
+
+    def at(self, values: Mapping[str, Scalar]) -> Scalar:
         """With a scalar in the place of each parameter."""
         return self.domain.evaluate(self.above, values) / self.domain.evaluate(self.below, values)
 
     def tree(self, clock: str) -> Node:
-        from lyapcert.exact.parametric.trees import formula_tree
-
         return formula_tree(self, Symbol("clock", clock))

@@ -1,13 +1,20 @@
 """Exact text for formulas, as products of their factors."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from flint import fmpq, fmpq_mpoly
 
 from lyapcert.exact.parametric.cells import coefficients
-from lyapcert.exact.parametric.domains import Domain
-from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.parametric.variables import CLOCK, POWER
 from lyapcert.exact.printing import ScalarPrinter
 from lyapcert.exact.terms import Term, length, raised, total
 from lyapcert.exact.tree import Node, Operation, Symbol
+
+if TYPE_CHECKING:
+    from lyapcert.exact.parametric.domains import Domain
+    from lyapcert.exact.parametric.formulas import Formula
 
 
 def formula_tree(x: Formula, clock: Node) -> Node:
@@ -25,7 +32,7 @@ def formula_tree(x: Formula, clock: Node) -> Node:
 def _with_power(x: Formula, clock: Node) -> Node:
     """A sum of rational functions times powers of t + shift, or a quotient of two such sums."""
     domain = x.domain
-    s = domain.clock + domain.shift
+    s = domain.lift(domain.clock + domain.shift)
 
     def term(count: int, above: fmpq_mpoly, below: fmpq_mpoly) -> Term:
         order, c = domain.exponent * count, domain.lift(domain.quotient(above, below))
@@ -34,7 +41,7 @@ def _with_power(x: Formula, clock: Node) -> Node:
         factor = _product(_factored(domain, c.above, 1) + _factored(domain, c.below, -1), domain, clock)
         if not count:
             return factor
-        parts = tuple(total(_expanded(domain, p, clock)) for p in (s.above, order.above))
+        parts = tuple(total(_expanded(domain, p, clock)) for p in (s.above, domain.lift(order).above))
         return factor.times(Term(fmpq(1), (Operation("power", parts),)))
 
     above, below = coefficients(x.above, POWER), coefficients(x.below, POWER)

@@ -6,10 +6,12 @@ from math import prod
 
 from flint import arb, fmpq, fmpq_poly
 
-from lyapcert.exact.algebraic.numbers import Constant, ball, constant_power
-from lyapcert.exact.balls import certain_sign, precision
-from lyapcert.exact.budget import MAX_DEGREE, Unsupported, limit_bits, limit_degree
-from lyapcert.exact.time.polynomials import ONE, Poly, moved
+from lyapcert.exact.balls import certain_sign
+from lyapcert.exact.budget import Unsupported, limit_bits
+from lyapcert.exact.kinds import Constant
+from lyapcert.exact.powers import constant_power
+from lyapcert.exact.scalars import enclose, precision
+from lyapcert.exact.time.polynomials import MAX_DEGREE, ONE, Poly, limit_degree, moved
 from lyapcert.exact.time.radicals import Radical, Sum, powers
 
 Series = dict[fmpq, Constant]  # exponent -> nonzero coefficient
@@ -101,7 +103,7 @@ def quotient_at_infinity(above: Sum, below: Sum, shift: fmpq, lowest: fmpq) -> S
 
 
 def evaluated(parts: Unevaluated, t: fmpq) -> Constant:
-    total = fmpq(0)
+    total: Constant = fmpq(0)
     for value, radical in parts:
         for shift, exponent in powers(radical):
             if t + shift:
@@ -141,8 +143,8 @@ def first_term(terms: Sum, t: fmpq) -> tuple[fmpq, Unevaluated]:
 
 
 def _cancels(parts: Unevaluated, t: fmpq) -> bool:
+    total = arb(0)
     with precision(128):
-        total = sum(
-            ball(value) * prod(arb(t + c) ** arb(e) for c, e in powers(radical) if t + c) for value, radical in parts
-        )
+        for value, radical in parts:
+            total += enclose(value) * prod((arb(t + c) ** arb(e) for c, e in powers(radical) if t + c), start=arb(1))
     return not (certain_sign(total) or evaluated(parts, t))

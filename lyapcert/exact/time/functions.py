@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from flint import arb, fmpq, fmpq_poly
 
-from lyapcert.exact.algebraic.numbers import CONSTANT_TYPES, Constant, constant_power, constant_sign
-from lyapcert.exact.balls import PRECISION_LOCK, precision
-from lyapcert.exact.budget import Unsupported, limit_bits, limit_degree
-from lyapcert.exact.printing import ScalarPrinter
-from lyapcert.exact.time import expansions, radicals
-from lyapcert.exact.time.polynomials import ONE, Poly, content, gcd, moved, poly_bits, polynomial, rational_factor
+from lyapcert.exact.budget import Unsupported, limit_bits
+from lyapcert.exact.kinds import CONSTANT_TYPES, Constant, Matrix, Nonrational, Scalar, Squares, Verdict
+from lyapcert.exact.powers import constant_power
+from lyapcert.exact.scalars import PRECISION_LOCK, as_rational, precision, sign
+from lyapcert.exact.time import expansions, minors, radicals
+from lyapcert.exact.time.polynomials import (
+    AlgebraicPoly,
+    Poly,
+    content,
+    gcd,
+    limit_degree,
+    moved,
+    poly_bits,
+    polynomial,
+    rational_factor,
+)
+from lyapcert.exact.time.positivity import never_zero, semidefinite_after, smooth
+from lyapcert.exact.time.quotients import Quotient
 from lyapcert.exact.time.radicals import Sum, add, multiply, negate, over, times
 from lyapcert.exact.time.trees import function_tree
 from lyapcert.exact.tree import Node, Symbol
 
 
-def _reduced(terms: Sum, denominator: Poly, divisor: Sum | None = None) -> Any:
+def _reduced(terms: Sum, denominator: Poly, divisor: Sum | None = None) -> Scalar:
     """The simplest scalar equal to terms/(denominator * divisor), for a monic denominator."""
     if not terms:
         return fmpq(0)
@@ -35,7 +45,7 @@ def _reduced(terms: Sum, denominator: Poly, divisor: Sum | None = None) -> Any:
     return TimeFunction(terms, denominator, divisor)
 
 
-def quotient(above: Sum, below: Sum) -> Any:
+def quotient(above: Sum, below: Sum) -> Scalar:
     """The simplest scalar equal to above/below."""
     if above and len(below) > 1:
         above, below = radicals.cancel(above, below)
@@ -49,25 +59,13 @@ def quotient(above: Sum, below: Sum) -> Any:
     return _reduced(times(above, scale), common, times(over(below, common), scale))
 
 
-class TimeFunction:
-    """terms/(denominator * divisor), which is not constant.
+class TimeFunction(Quotient, Nonrational[Scalar]):
+    """A quotient of sums of radicals that is not constant. Its methods answer the functions of scalars.py."""
 
-    The denominator is a monic polynomial that shares no factor with all the terms. The divisor is None or a sum of
-    several terms, as in 1/(1 + sqrt(t)); conjugates would remove it only at the price of new poles. Without a divisor,
-    equal functions have equal parts.
-    """
+    __slots__ = ()
+    generality = 1
 
-    __slots__ = ("_hash", "denominator", "divisor", "terms")
-
-    def __init__(self, terms: Sum, denominator: Poly = ONE, divisor: Sum | None = None) -> None:
-        self.terms, self.denominator, self.divisor = terms, denominator, divisor
-        self._hash: int | None = None
-
-    def below(self) -> Sum:
-        """The whole denominator."""
-        return times(self.divisor, self.denominator) if self.divisor else {(): self.denominator}
-
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Scalar | int) -> Scalar:
         if not isinstance(other, TimeFunction):
             if not isinstance(other, CONSTANT_TYPES):
                 return NotImplemented
@@ -87,7 +85,7 @@ class TimeFunction:
             denominator = self.denominator * missing
         return quotient(terms, times(self.divisor, denominator)) if self.divisor else _reduced(terms, denominator)
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Scalar | int) -> Scalar:
         if not isinstance(other, TimeFunction):
             if not isinstance(other, CONSTANT_TYPES):
                 return NotImplemented
@@ -99,36 +97,25 @@ class TimeFunction:
             return quotient(multiply(first[0], second[0]), multiply(first[1], second[1]))
         return _reduced(multiply(self.terms, other.terms), self.denominator * other.denominator)
 
-    __radd__, __rmul__ = __add__, __mul__
-
     def __neg__(self) -> TimeFunction:
         return TimeFunction(negate(self.terms), self.denominator, self.divisor)
 
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
+    def inverse(self) -> Scalar:
+        """1/self."""
+        return quotient(self.below(), self.terms)
 
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Any:
-        if isinstance(other, TimeFunction):
-            return self * quotient(other.below(), other.terms)
-        return self * (fmpq(1) / other) if isinstance(other, CONSTANT_TYPES) else NotImplemented
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return quotient(self.below(), self.terms) * other
-
-    def __pow__(self, exponent: int) -> Any:
-        if exponent < 0:
-            return (1 / self) ** -exponent
-        if exponent <= 1:
-            return self if exponent else fmpq(1)
+    def limit_power(self, exponent: int) -> None:
+        """A power multiplies the degrees, and the sizes of the coefficients."""
         parts = [*self.terms.values(), *self.below().values()]
         degree = int(exponent) * max(p.degree() for p in parts)
         limit_degree(degree)
         limit_bits(int(exponent) * max(map(poly_bits, parts)) * (1 + degree // 32))
-        half = self ** (exponent // 2)
-        return half * half * self if exponent % 2 else half * half
+
+    def cost(self) -> float:
+        """That of multiplying its polynomials in pairs. One with irrational coefficients is about 8 times slower."""
+        parts = [*self.terms.values(), *(self.divisor or {}).values(), self.denominator]
+        degree = sum(p.degree() * (8 if isinstance(p, AlgebraicPoly) else 1) for p in parts)
+        return len(parts) * (2 * len(parts) + degree / 2) * (1 + (max(map(poly_bits, parts)) / 200) ** 1.5)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TimeFunction):
@@ -141,9 +128,6 @@ class TimeFunction:
         if self._hash is None:
             self._hash = hash(self.leading())
         return self._hash
-
-    def __repr__(self) -> str:
-        return ScalarPrinter().text(self.tree("t"))
 
     def _as_monomial(self) -> tuple[Constant, dict[fmpq, fmpq]]:
         """The coefficient and the exponent of each t + c, if the function is a product of such powers."""
@@ -160,7 +144,7 @@ class TimeFunction:
             )
         return p.leading_coefficient(), exponents
 
-    def power(self, exponent: fmpq) -> Any:
+    def power(self, exponent: fmpq) -> Scalar:
         if exponent.q == 1:
             return self ** int(exponent.p)
         coefficient, exponents = self._as_monomial()
@@ -179,13 +163,13 @@ class TimeFunction:
     def is_constant(self) -> bool:
         return False
 
-    def derivative(self) -> Any:
+    def derivative(self) -> Scalar:
         below = self.below()
         (top_slope, top_scale), (slope, scale) = radicals.differentiate(self.terms), radicals.differentiate(below)
         above = add(times(multiply(top_slope, below), scale), times(multiply(self.terms, slope), -top_scale))
         return quotient(above, times(multiply(below, below), top_scale * scale))
 
-    def shifted(self, steps: int) -> Any:
+    def shifted(self, steps: int) -> Scalar:
         offset = fmpq(steps)
         if self.divisor:
             return quotient(radicals.translate(self.terms, offset), radicals.translate(self.below(), offset))
@@ -199,24 +183,23 @@ class TimeFunction:
         return exponent - self.denominator.degree(), coefficient
 
     def sign(self) -> int:
-        return constant_sign(self.leading()[1])
+        return sign(self.leading()[1])
 
     def series(self, shift: fmpq, lowest: fmpq) -> expansions.Series:
         if self.divisor:
             return expansions.quotient_at_infinity(self.terms, self.below(), shift, lowest)
         return expansions.at_infinity(self.terms, self.denominator, shift, lowest)
 
-    def bases(self) -> set[fmpq]:
-        return radicals.bases(self.terms, self.divisor or {})
-
     def shifts(self) -> set[fmpq]:
         return self.bases() | {-root for root, _ in rational_factor(self.denominator).roots()}
 
-    def enclose(self, t: fmpq) -> arb:
+    def enclose(self, t: fmpq | None) -> arb:
+        if t is None:
+            raise Unsupported(f"{self!r} has no single value: it depends on the time")
         with PRECISION_LOCK:
             return radicals.evaluate(self.terms, t) / radicals.evaluate(self.below(), t)
 
-    def to_float(self, t: fmpq) -> float:
+    def to_float(self, t: fmpq | None) -> float:
         for bits in (128, 1024, 8192):
             with precision(bits):
                 value = self.enclose(t)
@@ -224,13 +207,8 @@ class TimeFunction:
                 return float(value)
         return 0.0 if value.is_finite() and value.contains(0) else float(value)
 
-    def order_at(self, t: fmpq) -> fmpq:
-        """The exponent e for which the function is like s^e at the time t + s, for small s > 0."""
-        if any(t + shift < 0 for shift in self.bases()):
-            raise Unsupported(f"a fractional power of a negative number is not a real number, at time {t}")
-        return expansions.first_term(self.terms, t)[0] - expansions.first_term(self.below(), t)[0]
-
-    def value_at(self, t: fmpq) -> Constant | None:
+    def value_at(self, t: Scalar) -> Constant | None:
+        t = as_rational(t)
         if self.divisor is None and len(self.terms) == 1 and () in self.terms:
             limit_bits(max(self.denominator.degree(), self.terms[()].degree()) * t.height_bits())
             below = self.denominator(t)
@@ -240,8 +218,37 @@ class TimeFunction:
         above, below = (expansions.evaluated(expansions.first_term(s, t)[1], t) for s in (self.terms, self.below()))
         return above / below
 
+    def is_regular(self, start: Scalar, closed: bool) -> bool:
+        """It is smooth after the start and, if closed, like s^e with e >= 0 at the time start + s."""
+        start = as_rational(start)
+        return smooth([self], start) and (not closed or self.order_at(start) >= 0)
+
+    def is_positive(self, start: Scalar, closed: bool) -> bool:
+        """A continuous function that is positive at infinity and has no zero is positive."""
+        start = as_rational(start)
+        inside = self.sign() > 0 and smooth([self], start) and never_zero(self.terms, start)
+        return inside and (not closed or self.order_at(start) == 0)
+
+    def is_psd(self, matrix: Matrix, start: Scalar) -> Verdict:
+        """By the signs of the pivots; see positivity.py in this package."""
+        return semidefinite_after(matrix, as_rational(start))
+
+    def squares(self, matrix: Matrix) -> Squares | None:
+        """With radicals, each pivot is formed as the quotient of two successive principal minors."""
+        if not minors.has_radicals(matrix):
+            return None
+        sums, common = minors.cleared(matrix)
+        terms: Squares = []
+        below = common
+        for i, row in minors.bordered_rows(sums):
+            if not row[0]:
+                raise ValueError("the matrix is not semidefinite")
+            terms.append((quotient(row[0], below), [*[fmpq(0)] * i, *(quotient(entry, row[0]) for entry in row)]))
+            below = multiply(row[0], common)
+        return terms
+
     def tree(self, clock: str) -> Node:
-        return function_tree(self.terms, self.denominator, self.divisor, Symbol("clock", clock))
+        return function_tree(self, Symbol("clock", clock))
 
 
 TIME = TimeFunction({(): fmpq_poly([0, 1])})

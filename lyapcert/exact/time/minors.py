@@ -4,50 +4,49 @@ from collections.abc import Iterator
 
 from flint import fmpq
 
-from lyapcert.exact.algebraic.numbers import constant_sign
 from lyapcert.exact.budget import Unsupported
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.kinds import Matrix, Scalar
+from lyapcert.exact.scalars import sign
 from lyapcert.exact.time.expansions import leading_term
-from lyapcert.exact.time.functions import TimeFunction, quotient
 from lyapcert.exact.time.polynomials import ONE, AlgebraicPoly, gcd, poly_bits, polynomial
+from lyapcert.exact.time.quotients import Quotient
 from lyapcert.exact.time.radicals import Sum, add, multiply, negate, times
 
 _MAX_WORK = 1_000_000  # products of small polynomials
 
 
-def has_radicals(matrix: list[list[Scalar]]) -> bool:
+def has_radicals(matrix: Matrix) -> bool:
     """Whether some function in the matrix is not a quotient of rational polynomials."""
     return any(
         x.divisor or any(x.terms) or isinstance(x.terms[()], AlgebraicPoly) or isinstance(x.denominator, AlgebraicPoly)
         for row in matrix
         for x in row
-        if isinstance(x, TimeFunction)
+        if isinstance(x, Quotient)
     )
 
 
 def eventually_positive(terms: Sum) -> Sum:
     """The nonzero sum or its negative, whichever is positive for large t."""
-    return terms if constant_sign(leading_term(terms)[1]) > 0 else negate(terms)
+    return terms if sign(leading_term(terms)[1]) > 0 else negate(terms)
 
 
-def cleared(matrix: list[list[Scalar]]) -> tuple[list[list[Sum]], Sum]:
+def cleared(matrix: Matrix) -> tuple[list[list[Sum]], Sum]:
     """The matrix times a common denominator that is positive for large t, and that denominator."""
     denominator, divisors = ONE, []
-    for x in (x for row in matrix for x in row if isinstance(x, TimeFunction)):
+    for x in (x for row in matrix for x in row if isinstance(x, Quotient)):
         denominator = denominator * (x.denominator // gcd(denominator, x.denominator))
         if x.divisor and x.divisor not in divisors:
             divisors.append(x.divisor)
 
     def numerator(x: Scalar) -> Sum:
-        if not isinstance(x, TimeFunction):
-            x = TimeFunction({(): polynomial([x])} if x else {})
-        terms = times(x.terms, denominator // x.denominator)
+        parts = x if isinstance(x, Quotient) else Quotient({(): polynomial([x])} if x else {})
+        terms = times(parts.terms, denominator // parts.denominator)
         for divisor in divisors:
-            if divisor != x.divisor:
+            if divisor != parts.divisor:
                 terms = multiply(terms, divisor)
         return terms
 
-    common = numerator(1)
+    common = numerator(fmpq(1))
     if eventually_positive(common) is common:
         return [[numerator(x) for x in row] for row in matrix], common
     return [[numerator(-x) for x in row] for row in matrix], negate(common)
@@ -89,14 +88,3 @@ def bordered_rows(matrix: list[list[Sum]]) -> Iterator[tuple[int, list[Sum]]]:
                 return
             kept = (*kept, i)
             known.update({(*kept[:-1], j): entry for j, entry in enumerate(row, i)})
-
-
-def squares(matrix: list[list[Scalar]]) -> list[tuple[Scalar, list[Scalar]]]:
-    sums, common = cleared(matrix)
-    terms, below = [], common
-    for i, row in bordered_rows(sums):
-        if not row[0]:
-            raise ValueError("the matrix is not semidefinite")
-        terms.append((quotient(row[0], below), [fmpq(0)] * i + [quotient(entry, row[0]) for entry in row]))
-        below = multiply(row[0], common)
-    return terms

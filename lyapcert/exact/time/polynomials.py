@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
 
 from flint import fmpq, fmpq_poly
 
-from lyapcert.exact.algebraic.fields import height
-from lyapcert.exact.algebraic.numbers import Algebraic, Constant, bits, common_field
-from lyapcert.exact.budget import limit_bits, limit_degree, spend
+from lyapcert.exact.balls import height
+from lyapcert.exact.budget import Unsupported, limit_bits, spend
+from lyapcert.exact.kinds import Constant, Irrational
 
-Poly = Any  # fmpq_poly | AlgebraicPoly
+Poly = Any
+"""An fmpq_poly or an AlgebraicPoly. flint's stubs do not allow for arithmetic between the two."""
 ONE = fmpq_poly([1])
+MAX_DEGREE = 512  # t^(10^9) is a short text, and a shift or a gcd costs the square of the degree
 
 
-def polynomial(coefficients: list[Constant]) -> Poly:
-    """From its coefficients, lowest power first."""
+def limit_degree(degree: int) -> None:
+    """Refuse a polynomial of this degree, before it is computed."""
+    if degree > MAX_DEGREE:
+        raise Unsupported(f"a power of the time is too large: the limit is degree {MAX_DEGREE}")
+
+
+def polynomial(coefficients: Sequence[Any]) -> Poly:
+    """The polynomial with these numbers for coefficients, lowest power first."""
     for coefficient in coefficients:
-        if isinstance(coefficient, Algebraic):
-            return AlgebraicPoly(coefficients)
+        if isinstance(coefficient, Irrational):
+            return AlgebraicPoly(list(coefficients))
     return fmpq_poly(coefficients)
 
 
@@ -47,7 +55,7 @@ class AlgebraicPoly:
         return polynomial([i * coefficient for i, coefficient in enumerate(self._coefficients)][1:])
 
     def __call__(self, point: fmpq) -> Constant:
-        total = fmpq(0)
+        total: Constant = fmpq(0)
         for coefficient in reversed(self._coefficients):
             total = total * point + coefficient
         return total
@@ -62,7 +70,7 @@ class AlgebraicPoly:
         return polynomial([a + b for a, b in zip_longest(self._coefficients, other.coeffs(), fillvalue=0)])
 
     def __mul__(self, other: Poly) -> Poly:
-        product = [fmpq(0)] * (self.degree() + other.degree() + 1)
+        product: list[Constant] = [fmpq(0)] * (self.degree() + other.degree() + 1)
         for j, b in enumerate(other.coeffs()):
             if b:
                 for i, a in enumerate(self._coefficients):
@@ -99,7 +107,7 @@ def monic(p: Poly) -> Poly:
 
 
 def poly_bits(p: Poly) -> int:
-    return height(p) if isinstance(p, fmpq_poly) else max(map(bits, p.coeffs()))
+    return height(p) if isinstance(p, fmpq_poly) else max(c.height_bits() for c in p.coeffs())
 
 
 def gcd(first: Poly, second: Poly) -> Poly:
@@ -137,6 +145,8 @@ def rational_factor(p: Poly) -> fmpq_poly:
     """The largest rational polynomial that divides p."""
     if isinstance(p, fmpq_poly):
         return p
+    from lyapcert.exact.algebraic.numbers import common_field  # loaded already, as p has such a coefficient
+
     field, elements = common_field(p.coeffs())
     return content(fmpq_poly([element[i] for element in elements]) for i in range(field.degree))
 

@@ -12,13 +12,26 @@ from math import lcm
 
 from flint import arb, fmpq, fmpq_poly
 
-from lyapcert.exact.algebraic.numbers import ball
-from lyapcert.exact.budget import MAX_DEGREE, MAX_TERMS, Unsupported, limit_bits, limit_degree, spend
-from lyapcert.exact.time.polynomials import ONE, Poly, content, gcd, linear, moved, polynomial, square_factor
+from lyapcert.exact.budget import Unsupported, limit_bits, spend
+from lyapcert.exact.kinds import Constant
+from lyapcert.exact.scalars import enclose
+from lyapcert.exact.time.polynomials import (
+    MAX_DEGREE,
+    ONE,
+    Poly,
+    content,
+    gcd,
+    limit_degree,
+    linear,
+    moved,
+    polynomial,
+    square_factor,
+)
 
 # Numerator and denominator of c, then of φ, for each factor: Python's integers hash much faster than fmpq.
 Radical = tuple[tuple[int, int, int, int], ...]
 Sum = dict[Radical, Poly]  # no polynomial is zero
+MAX_TERMS = 400  # distinct radicals in one sum; a product of n sums with two terms can have 2^n
 
 
 @lru_cache(maxsize=4096)
@@ -131,7 +144,7 @@ def evaluate(terms: Sum, t: fmpq) -> arb:
     total = arb(0)
     for radical, p in terms.items():
         limit_bits(p.degree() * t.height_bits())
-        term = ball(p(t))
+        term = enclose(p(t))
         for shift, exponent in powers(radical):
             term *= arb(t + shift) ** arb(exponent) if t + shift else 0
         total += term
@@ -156,7 +169,7 @@ class _Substitution:
         return cls(shifts.pop(), order)
 
     def forward(self, terms: Sum) -> Poly:
-        coefficients = [0] * (self.order * (1 + max(p.degree() for p in terms.values())))
+        coefficients: list[Constant] = [fmpq(0)] * (self.order * (1 + max(p.degree() for p in terms.values())))
         for radical, p in terms.items():
             offset = int((powers(radical)[0][1] * self.order).p) if radical else 0
             for i, coefficient in enumerate(moved(p, -self.shift).coeffs()):

@@ -7,14 +7,13 @@ term. The sum therefore lies in a finite sum of powers of s with balls for coeff
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
-from lyapcert.exact.algebraic.numbers import ball, constant_sign
-from lyapcert.exact.algebraic.roots import split
-from lyapcert.exact.balls import precision
+from lyapcert.exact.balls import log_midpoint
 from lyapcert.exact.budget import spend
+from lyapcert.exact.kinds import Verdict
+from lyapcert.exact.scalars import enclose, precision, sign
 from lyapcert.exact.time.expansions import binomial, first_term, growth, leading_term
 from lyapcert.exact.time.polynomials import ONE, Poly, moved, poly_bits, polynomial
 from lyapcert.exact.time.radicals import Sum, evaluate, powers, without_squares
@@ -27,17 +26,6 @@ SAMPLES = (fmpq(1), fmpq(1, 64), fmpq(8), fmpq(1024))  # tried first, so that mo
 Bound = list[tuple[fmpq, arb]]  # pairs (exponent, coefficient) by rising exponent
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """If the claim is not proved, it may still be true. A witness is a time at which it is false."""
-
-    proved: bool
-    witness: fmpq | None = None
-
-    def __bool__(self) -> bool:
-        return self.proved
-
-
 def _enclosure(p: Poly, factors: list[tuple[fmpq, fmpq]], order: int) -> list[arb]:
     """Coefficients that enclose p(s) times the product of (1 + k s)^φ, for each s >= 0."""
     monotone, whole = ONE, ONE
@@ -45,7 +33,7 @@ def _enclosure(p: Poly, factors: list[tuple[fmpq, fmpq]], order: int) -> list[ar
         whole = whole * fmpq_poly([1, slope])
         monotone = monotone.mul_low(binomial(slope, exponent - 1, order + 1), order + 1)
     taylor = [arb(monotone[i]) for i in range(order)] + [arb(monotone[order]).union(arb(0))]
-    return (arb_poly([ball(c) for c in (p * whole).coeffs()]) * arb_poly(taylor)).coeffs()
+    return (arb_poly([enclose(c) for c in (p * whole).coeffs()]) * arb_poly(taylor)).coeffs()
 
 
 def _collected(parts: list[tuple[fmpq, list[arb]]], lowest: fmpq) -> Bound:
@@ -112,7 +100,7 @@ def _split(low: fmpq, high: fmpq | None) -> fmpq:
         return max(2 * low, low * low)
     if not low:
         return min(high / 2, high * high)
-    return split(low, high)
+    return log_midpoint(low, high)
 
 
 def _subdivide(terms: Sum, refutes: Callable[[fmpq], bool]) -> Verdict:
@@ -146,7 +134,7 @@ def _subdivide(terms: Sum, refutes: Callable[[fmpq], bool]) -> Verdict:
 
 
 def _evidently_positive(terms: Sum) -> bool:
-    return all(constant_sign(c) >= 0 for p in terms.values() for c in p.coeffs())
+    return all(sign(c) >= 0 for p in terms.values() for c in p.coeffs())
 
 
 def prove_sign(terms: Sum, strict: bool, usable: Callable[[fmpq], bool] = lambda t: True) -> Verdict:

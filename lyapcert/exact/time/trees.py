@@ -1,63 +1,18 @@
-"""Exact text for scalars, in integers, + - * / ^ ( ), sqrt, root and the clock's name."""
+"""The printed form of a function of time: for each radical, a product of factors or a sum of powers of t."""
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
-from lyapcert.exact.algebraic.fields import THETA, Field, Step, columns
-from lyapcert.exact.algebraic.numbers import Algebraic, Constant, constant_power, minimal_polynomial, number
+from lyapcert.exact.kinds import Constant, Irrational
 from lyapcert.exact.terms import Term, grouped, length, raised, total
 from lyapcert.exact.time.expansions import growth
 from lyapcert.exact.time.polynomials import ONE, Poly, divide_out, gcd, linear, monic, rational_factor
+from lyapcert.exact.time.quotients import Quotient
 from lyapcert.exact.time.radicals import Radical, Sum, powers
-from lyapcert.exact.tree import Node, Number, Operation, rational
-
-
-def _generator_power(step: Step, exponent: int) -> Term:
-    relation, rank = step.generator
-    if rank is None:
-        return raised(constant_tree(number(step.parent, -relation[0])), fmpq(exponent, len(relation) - 1))
-    integers = fmpq_poly([coefficient[0] for coefficient in relation]).numer()
-    return raised(Operation("root", tuple(rational(fmpq(n)) for n in (*integers.coeffs(), rank))), fmpq(exponent))
-
-
-def _basis(field: Field) -> list[tuple[fmpq_poly, Term]]:
-    """The products of the tower's generators that span the field, with their names."""
-    if (step := field.step) is None:
-        return [(ONE, Term(fmpq(1)))]
-    lower = [(field.substitute(element, step.parent_theta), name) for element, name in _basis(step.parent)]
-    generator = THETA - step.weight * step.parent_theta
-    return [
-        (element * power % field.modulus, name.times(_generator_power(step, exponent)))
-        for exponent, power in enumerate(field.powers(generator, field.degree // step.parent.degree))
-        for element, name in lower
-    ]
-
-
-def _square_root(x: Algebraic) -> Term | None:
-    """x as a multiple of the square root of an integer, if it is one."""
-    square = x * x
-    if isinstance(square, Algebraic):
-        return None
-    root = constant_power(square, fmpq(1, 2))
-    return Term(x.sign() * root.element[1]).times(raised(Number(-root.field.modulus[0]), fmpq(1, 2)))
+from lyapcert.exact.tree import Node
 
 
 def _constant_terms(x: Constant) -> list[Term]:
-    if not isinstance(x, Algebraic):
-        return [Term(fmpq(x))]
-    if (minimal := minimal_polynomial(x)).degree() == 2:
-        centre = -minimal[1] / 2
-        return [term for term in (Term(centre), _square_root(x - centre)) if term and term.scale]
-    basis, size = _basis(x.field), x.field.degree
-    weights = columns([element for element, _ in basis], size).solve(columns([x.element], size)).entries()
-    return [
-        Term(weight).times((len(name.above) > 1 and _square_root(Algebraic(x.field, element))) or name)
-        for weight, (element, name) in zip(weights, basis, strict=True)
-        if weight
-    ]
-
-
-def constant_tree(x: Constant) -> Node:
-    return total(_constant_terms(x))
+    return x.terms() if isinstance(x, Irrational) else [Term(fmpq(x))]
 
 
 def _expanded(p: Poly, clock: Node, offset: fmpq | int) -> list[Term]:
@@ -104,12 +59,13 @@ def _function_terms(terms: Sum, denominator: Poly, clock: Node) -> list[Term]:
     return [term for radical in order for term in _radical_terms(radical, terms[radical], denominator, clock)]
 
 
-def function_tree(terms: Sum, denominator: Poly, divisor: Sum | None, clock: Node) -> Node:
-    above = _function_terms(terms, denominator, clock)
-    if divisor is None:
+def function_tree(x: Quotient, clock: Node) -> Node:
+    """The terms that grow fastest come first, and a divisor begins with a positive one."""
+    above = _function_terms(x.terms, x.denominator, clock)
+    if x.divisor is None:
         return total(above)
-    under = _function_terms(divisor, ONE, clock)
+    under = _function_terms(x.divisor, ONE, clock)
     if under[0].scale < 0:
-        above, under = ([term.times(Term(fmpq(-1))) for term in side] for side in (above, under))
+        above, under = ([term.negated() for term in side] for side in (above, under))
     below = grouped(under)
-    return total([grouped(above).times(Term(below.scale, (), below.above))])
+    return grouped(above).times(Term(below.scale, (), below.above)).tree()

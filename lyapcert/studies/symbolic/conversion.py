@@ -29,7 +29,7 @@ _OPERATIONS = {
 _RELATIONS = {"<": sympy.Lt, "<=": sympy.Le, "=": sympy.Eq}
 
 
-def to_sympy(x: Scalar, clock: str = "t") -> Expression:
+def to_sympy(x: Scalar | int, clock: str = "t") -> Expression:
     """A number, a function of the clock or a formula. Each name becomes the plain sympy.Symbol of that name."""
     if isinstance(x, fmpq | int):
         return sympy.Rational(int(x.numerator), int(x.denominator))
@@ -41,12 +41,12 @@ def to_sympy(x: Scalar, clock: str = "t") -> Expression:
 def _built(node: Node) -> Expression:
     match node:
         case Number():
-            return to_sympy(node.value)
+            return sympy.oo if node.value is None else to_sympy(node.value)
         case Symbol():
             return sympy.Symbol(node.name)
         case Operation(operator="root"):
             *coefficients, rank = map(_built, node.operands)
-            return sympy.CRootOf(sympy.Poly(coefficients[::-1], sympy.Symbol("x")), rank)
+            return sympy.CRootOf(sympy.Poly(coefficients[::-1], sympy.Symbol("x")).sqf_part(), rank)
         case Operation():
             return _OPERATIONS[node.operator](*map(_built, node.operands))
     raise TypeError(f"{type(node).__name__} is no part of a scalar")

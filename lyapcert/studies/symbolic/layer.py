@@ -9,19 +9,18 @@ from random import Random
 from typing import Any
 
 import sympy
-from flint import fmpq
 
 from lyapcert.checker.obligations import gram_entries, remainders
 from lyapcert.checker.proof import Proof
 from lyapcert.checker.regions import Region
 from lyapcert.errors import ProblemError
-from lyapcert.exact.linear import ZERO
+from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar, is_constant
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.syntax import Problem
 from lyapcert.model.system import System
 from lyapcert.studies.symbolic.conversion import Expression, form_to_sympy, term_symbol, to_sympy
-from lyapcert.studies.symbolic.traced import Trace, Traced, plain
+from lyapcert.studies.symbolic.traced import Trace, Traced, plain, sample_number
 
 _MOST_ORDERS = 120
 
@@ -62,7 +61,7 @@ class Symbolic:
         self.assumptions = [plain(x) * side > 0 for x, side in trace.signs.items() if not (x * side).is_positive]
         """What the inequalities need of the symbols, which are otherwise taken to be positive and unrelated."""
         forms = [system.measure, *system.motions.values(), *(fact.form for fact in system.facts.values())]
-        self._rows = _rows(*forms, Form(dict.fromkeys(system.family)))
+        self._rows = _rows(*forms, Form(dict.fromkeys(system.family, ONE)))
         self.basis = [system.rows[row] for row in self._rows]
         self.measure = self._expression(system.measure)
         self.inequalities = {name: self._expression(f.form) for name, f in system.facts.items() if not f.equality}
@@ -167,7 +166,7 @@ def _traced_system(problem: Problem, free: Sequence[str]) -> tuple[System, Trace
             raise ProblemError("the range has no interior", problem.region[0].place, "Give such a parameter a value.")
         ranged = samples(domain, [], Random(0), digits=6)[0]
     draw, refusals = Random(0), []
-    numbers = sorted(fmpq(draw.randrange(10**4, 10**5), 100_003) for _ in free)
+    numbers = sorted(sample_number(draw) for _ in free)
     for order in islice(permutations(numbers), _MOST_ORDERS):
         trace = Trace(sympy.Symbol(problem.clock))
         values = {**dict(zip(free, order, strict=True)), **ranged}

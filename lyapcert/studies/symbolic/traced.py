@@ -1,140 +1,168 @@
-"""A scalar that is a SymPy expression, so that the model itself can be run on symbols."""
+"""A scalar that is a SymPy expression, so that the model itself can be run on symbols.
+
+The model asks whether a coefficient is zero, and for its sign. SymPy cannot always tell, so each expression carries
+its exact value at random sample parameters, which answers. A nonzero formula vanishes at a random point only by a
+rare accident (Schwartz and Zippel). The signs that were read are recorded, and become the model's assumptions.
+"""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import reduce
+from random import Random
 from typing import Any
 
 import sympy
 from flint import fmpq
+from sympy.core.function import AppliedUndef
 
 from lyapcert.exact import scalars
-from lyapcert.exact.elementary import power
-from lyapcert.exact.linear import Combination
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.elementary import power, time
+from lyapcert.exact.kinds import Nonrational
+from lyapcert.exact.scalars import Scalar, Unsupported
 from lyapcert.exact.terms import Term, grouped, raised
 from lyapcert.exact.tree import Node, Operation, Symbol
 from lyapcert.studies.symbolic.conversion import Expression, to_sympy
 
 
-@dataclass
-class Trace:
-    """What the scalars of one system share."""
-
-    clock: sympy.Symbol
-    signs: dict[Expression, int] = field(default_factory=dict)
-    """The signs that were taken from the sample values."""
+def sample_number(draw: Random) -> fmpq:
+    """A number between 0.1 and 1. Its denominator is a large prime, so no typed number is related to it."""
+    return fmpq(draw.randrange(10**4, 10**5), 100_003)
 
 
 def plain(expression: Expression) -> Expression:
-    """With symbols that carry no assumptions, which are those that sympy.symbols makes."""
+    """The expression in symbols that carry no assumptions, which are those that sympy.symbols makes."""
     return expression.xreplace({symbol: sympy.Symbol(symbol.name) for symbol in expression.free_symbols})
 
 
-class Traced:
-    """An expression with its exact value at sample parameters, which decides zero and sign. An unknown has none."""
+class Trace:
+    """What the scalars of one system share: the clock, the samples of functions, and the signs that were read."""
+
+    def __init__(self, clock: sympy.Symbol) -> None:
+        self.clock = clock
+        self.signs: dict[Expression, int] = {}
+        self._samples: dict[Expression, Scalar] = {}
+        self._draw = Random(1)
+
+    def sample(self, function: Expression) -> Scalar:
+        """What stands in for an expression that has no exact value, such as beta(t) or exp(t).
+
+        It is (t + a)/((t + b)(t + c)) with random a, b and c: positive, and of a shape that has fractional powers.
+        The derivatives and shifts of an undefined function get those of its sample.
+        """
+        if isinstance(function, sympy.Derivative) and set(function.variables) == {self.clock}:
+            return reduce(lambda x, _: scalars.derivative(x), function.variables, self.sample(function.expr))
+        if isinstance(function, AppliedUndef) and len(function.args) == 1:
+            steps = function.args[0] - self.clock
+            if steps.is_Integer and steps:
+                return scalars.shifted(self.sample(function.func(self.clock)), int(steps))
+        if function not in self._samples:
+            a, b, c = (sample_number(self._draw) for _ in range(3))
+            self._samples[function] = (time() + a) / (time() + b) / (time() + c) if function.has(self.clock) else a
+        return self._samples[function]
+
+
+class Traced(Nonrational[Scalar]):
+    """An expression with its sample value. An unknown of the LMI has no value, and is zero only if SymPy sees it."""
+
+    generality = 3
 
     def __init__(self, trace: Trace, expression: Expression, value: Scalar | None = None) -> None:
         self.trace, self.expression, self.value = trace, expression, value
 
-    def _lifted(self, other: Any) -> Traced:
+    def _lifted(self, other: Scalar | int) -> Traced:
         if isinstance(other, Traced):
             return other
         return Traced(self.trace, to_sympy(other, self.trace.clock.name), other + fmpq(0))
 
-    def _apply(self, operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-        if isinstance(left, Combination) or isinstance(right, Combination):
+    def _simplest(self, expression: Expression, value: Scalar | None) -> Scalar:
+        if expression.is_Rational:
+            return fmpq(expression.p, expression.q)
+        return fmpq(0) if value == 0 else Traced(self.trace, expression, value)
+
+    def _combined(self, operation: Callable[[Any, Any], Any], other: Scalar | int) -> Scalar:
+        if not isinstance(other, Nonrational | fmpq | int):
             return NotImplemented
-        left, right = self._lifted(left), self._lifted(right)
-        value = None if left.value is None or right.value is None else operation(left.value, right.value)
-        expression = operation(left.expression, right.expression)
-        if value is not None and (not value or expression.is_Rational):
-            return value
-        return Traced(self.trace, expression, value)
+        other = self._lifted(other)
+        value = None if self.value is None or other.value is None else operation(self.value, other.value)
+        return self._simplest(operation(self.expression, other.expression), value)
 
-    def __add__(self, other: Any) -> Any:
-        return self._apply(operator.add, self, other)
+    def _known(self) -> Scalar:
+        if self.value is None:
+            raise Unsupported(f"{self.expression} is an unknown, so it has no value")
+        return self.value
 
-    def __sub__(self, other: Any) -> Any:
-        return self._apply(operator.sub, self, other)
+    def __add__(self, other: Scalar | int) -> Scalar:
+        return self._combined(operator.add, other)
 
-    def __rsub__(self, other: Any) -> Any:
-        return self._apply(operator.sub, other, self)
-
-    def __mul__(self, other: Any) -> Any:
-        return self._apply(operator.mul, self, other)
-
-    def __truediv__(self, other: Any) -> Any:
-        return self._apply(operator.truediv, self, other)
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return self._apply(operator.truediv, other, self)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __neg__(self) -> Any:
-        return self * -1
-
-    def __bool__(self) -> bool:
-        return bool(self.expression != 0)
+    def __mul__(self, other: Scalar | int) -> Scalar:
+        return self._combined(operator.mul, other)
 
     def __eq__(self, other: object) -> bool:
-        return other is not None and not self - other
+        return isinstance(other, Nonrational | fmpq | int) and not self - other
 
     def __hash__(self) -> int:
         return hash(self.value)
 
-    def __lt__(self, other: Any) -> bool:
-        return scalars.sign(self - other) < 0
-
-    def __le__(self, other: Any) -> bool:
-        return scalars.sign(self - other) <= 0
-
-    def __gt__(self, other: Any) -> bool:
-        return scalars.sign(self - other) > 0
-
-    def __ge__(self, other: Any) -> bool:
-        return scalars.sign(self - other) >= 0
-
-    @property
-    def q(self) -> int:
-        """A symbol is not taken for a whole number."""
-        return 0
+    def inverse(self) -> Scalar:
+        """1/self."""
+        return Traced(self.trace, 1 / self.expression, 1 / self._known())
 
     def sign(self) -> int:
-        self.trace.signs[self.expression] = found = scalars.sign(self.value)
+        """The sign of the sample, which is recorded as an assumption."""
+        self.trace.signs[self.expression] = found = scalars.sign(self._known())
         return found
 
-    def power(self, exponent: Scalar) -> Traced:
-        order = self._lifted(exponent)
-        return Traced(self.trace, self.expression**order.expression, power(self.value, order.value))
+    def compare(self, other: Scalar | int) -> int:
+        """The sign of self - other."""
+        return scalars.sign(self - other)
 
-    def as_exponent(self, base: Scalar) -> Traced:
+    def power(self, exponent: Scalar) -> Scalar:
+        """self^exponent. Where the sample has no such power, as for sqrt(1 + beta(t)), the power gets its own."""
+        order = self._lifted(exponent)
+        expression = self.expression**order.expression
+        try:
+            return self._simplest(expression, power(self._known(), order._known()))
+        except Unsupported:
+            if order.expression.is_Integer or self.sign() < 0:
+                raise
+            return self._simplest(expression, self.trace.sample(expression))
+
+    def as_exponent(self, base: Scalar) -> Scalar:
+        """base^self."""
         return self._lifted(base).power(self)
 
     def is_constant(self) -> bool:
+        """Whether it is free of the clock."""
         return not self.expression.has(self.trace.clock) if self.value is None else scalars.is_constant(self.value)
 
-    def derivative(self) -> Traced:
+    def derivative(self) -> Scalar:
+        """The derivative in the clock."""
         value = None if self.value is None else scalars.derivative(self.value)
-        return Traced(self.trace, self.expression.diff(self.trace.clock), value)
+        return self._simplest(self.expression.diff(self.trace.clock), value)
 
-    def shifted(self, steps: int) -> Traced:
+    def shifted(self, steps: int) -> Scalar:
+        """The same expression, that many steps later."""
         value = None if self.value is None else scalars.shifted(self.value, steps)
         return Traced(self.trace, self.expression.subs(self.trace.clock, self.trace.clock + steps), value)
 
+    def to_float(self, t: fmpq | None) -> float:
+        """The value of an expression in the clock alone. NaN where that is no real number."""
+        value = self.expression if t is None else self.expression.subs(self.trace.clock, to_sympy(t))
+        return float(value) if value.is_real else float("nan")
+
     def to_sympy(self) -> Expression:
+        """The expression, in plain symbols."""
         return plain(self.expression)
 
     def tree(self, clock: str) -> Node:
+        """A function of the clock stands in the tree as one name, such as beta(t)."""
         return _term(self.expression, self.trace.clock).tree()
 
 
 def _term(expression: Expression, clock: sympy.Symbol) -> Term:
-    """The expression as a signed product, in SymPy's own order. A function of the clock is a name, such as beta(t)."""
+    """The expression as a signed product, in SymPy's own order."""
     if expression.is_Rational:
         return Term(fmpq(expression.p, expression.q))
     if expression.is_Add:
