@@ -12,13 +12,13 @@ from lyapcert.errors import ProblemError as ProblemError
 if TYPE_CHECKING:
     from lyapcert.api.certifying import certify as certify
     from lyapcert.api.classes import define_class as define_class
-    from lyapcert.checker import check as check
+    from lyapcert.certificate import check as check
     from lyapcert.report.result import Result as Result
 
 _HOMES = {
     "Result": "report.result",
     "certify": "api.certifying",
-    "check": "checker",
+    "check": "certificate",
     "define_class": "api.classes",
     "reproduce": "api.reproducing",
     "simulate": "api.simulating",

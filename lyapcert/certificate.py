@@ -1,64 +1,101 @@
-"""The certificate format of docs/certificates.md: exact values to JSON and back. Nothing here judges a proof."""
+"""Certificates as JSON, in the format of docs/certificates.md: exact values to text, and text to trees for the checker.
+
+Nothing here judges a proof. A theorem is printed from the trees that the checker was given, not from this text.
+"""
+
+from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
-from flint import fmpq
-
-from lyapcert.checker.proof import Claim, Decay, Proof
-from lyapcert.errors import CertificateError
+from lyapcert.checker.arguments import REQUIRED, Written, default_of, only_keys
+from lyapcert.checker.kernel import Theorem, prove, refusing
+from lyapcert.checker.proof import Claim, Proof, require
+from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.scalars import Scalar, text
 from lyapcert.language import read_problem, read_scalar, write_problem
-from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.decays import DecayName
 from lyapcert.model.forms import Form
-from lyapcert.model.syntax import Problem
+from lyapcert.model.syntax import Problem, Relation, Symbol, walk
 from lyapcert.model.system import System
+
+if TYPE_CHECKING:
+    from lyapcert.checker.ceiling import Ceiling, DualPoints
+    from lyapcert.checker.ranges import RangeTheorem
 
 FORMAT = "lyapcert/1"
 MOST_BYTES = 2_000_000
+MOST_PIECES = 32
+_MOST_CONDITIONS = 16
 
 _PROBLEM_KEYS = {"dynamics", "assume", "params", "measure", "lyapunov", "for_all", "classes", "memory", "psd"}
-_CLAIM_DEFAULTS = {
-    "start": 0,
-    "shift": 0,
-    "stretch": 1,
-    "offset": 0,
-    "logarithm": 0,
-    "power": 1,
-    "progress": 0,
-    "root": 1,
-}
-_PROOF_DEFAULTS = {"weight": 1, "contraction": 0, "noise": 0, "slope": 0, "intercept": 0}
+_POWER_DEFAULTS = {"power": "1", "root": "1", "progress": "0"}
+
+Source = Mapping[str, Any] | str | os.PathLike[str]
 
 
-def write_certificate(system: System, proof: Proof, claim: Claim) -> dict[str, Any]:
-    return {"format": FORMAT, "problem": write_problem(system.problem), **write_argument(system, proof, claim)}
+def check(certificate: Source) -> Theorem | RangeTheorem | Ceiling:
+    """What a certificate, or the file at a path, proves. Raises CertificateError if it proves nothing."""
+    certificate = load(certificate)
+    match certificate.get("kind"):
+        case "range":
+            return check_range(certificate)
+        case "ceiling":
+            return check_ceiling(certificate)
+    return check_theorem(certificate)
 
 
-def write_argument(system: System, proof: Proof, claim: Claim) -> dict[str, Any]:
-    def texts(values: Mapping[str, Scalar]) -> dict[str, str]:
-        return {name: text(value, system.problem.clock) for name, value in values.items() if value}
-
-    def unusual(record: Proof | Claim, defaults: Mapping[str, int]) -> dict[str, str]:
-        values = {name: getattr(record, name) for name in defaults}
-        return {name: text(value, system.problem.clock) for name, value in values.items() if value != defaults[name]}
-
-    return {
-        "decay": claim.decay,
-        "rate": text(claim.rate),
-        **unusual(claim, _CLAIM_DEFAULTS),
-        "lyapunov": texts({system.name(term): value for term, value in proof.lyapunov.items()}),
-        **unusual(proof, _PROOF_DEFAULTS),
-        "lower_bound": texts(proof.lower_bound),
-        "decrease": texts(proof.decrease),
-        **({"powers": texts(proof.powers)} if proof.powers else {}),
-    }
+def check_theorem(certificate: Source) -> Theorem:
+    """The theorem of a certificate for one set of values."""
+    certificate = load(certificate)
+    with refusing():
+        problem = _problem(certificate)
+        require(not problem.region, "a certificate for a range of parameters needs a proof for each of its pieces")
+        return prove(problem, read_argument(problem, certificate, besides=("format", "problem")), certificate)
 
 
-def load(source: Mapping[str, Any] | str | os.PathLike[str]) -> Mapping[str, Any]:
+def check_ceiling(certificate: Source) -> Ceiling:
+    """The ceiling that a certificate proves."""
+    from lyapcert.checker.ceiling import prove_ceiling
+
+    certificate = load(certificate)
+    require(certificate.get("kind") == "ceiling", "this certificate is not of a ceiling")
+    require(isinstance(with_envelope := certificate.get("envelope", False), bool), "'envelope' must be true or false")
+    with refusing():
+        problem = _problem(certificate)
+        entries = _Trees(problem, certificate, besides=("format", "kind", "problem", "decay", "envelope"))
+        return prove_ceiling(problem, Written(certificate.get("decay", ""), entries), with_envelope, certificate)
+
+
+def check_range(certificate: Mapping[str, Any]) -> RangeTheorem:
+    """The theorem of a certificate for a range of parameters."""
+    from lyapcert.checker.ranges import Piece, prove_range
+
+    only_keys(certificate, {"format", "kind", "problem", "rate", "pieces"}, "a certificate for a range")
+    pieces: Any = certificate.get("pieces")
+    require(
+        isinstance(pieces, list) and 0 < len(pieces) <= MOST_PIECES and all(map(_is_piece, pieces)),
+        f"'pieces' must be a list of 1 to {MOST_PIECES} objects, each with a text 'rate' and a list of texts 'where'",
+    )
+    require(certificate.get("rate") == summary(pieces), "'rate' is not what the pieces claim")
+    with refusing():
+        problem = _problem(certificate)
+        read = [Piece(read_conditions(problem, one["where"]), read_argument(problem, one, ["where"])) for one in pieces]
+        return prove_range(problem, read, certificate)
+
+
+def _is_piece(piece: Any) -> bool:
+    where = piece.get("where") if isinstance(piece, Mapping) else None
+    is_short = isinstance(where, list) and len(where) <= _MOST_CONDITIONS
+    return is_short and all(isinstance(entry, str) for entry in (piece.get("rate"), *piece["where"]))
+
+
+def load(source: Source) -> Mapping[str, Any]:
     """The certificate itself, or the one in a file. A saved result holds its own under "certificate"."""
     if isinstance(source, str | os.PathLike):
         try:
@@ -88,54 +125,115 @@ def _not_a_number(name: str) -> None:
     raise ValueError(f"{name} is not a number")
 
 
-def table(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    if not isinstance(found := parent.get(key), Mapping):
-        raise CertificateError(f"'{key}' is missing, or is not an object")
-    return found
+def _problem(certificate: Mapping[str, Any]) -> Problem:
+    if not isinstance(arguments := certificate.get("problem"), Mapping):
+        raise CertificateError("'problem' is missing, or is not an object")
+    only_keys(arguments, _PROBLEM_KEYS, "a problem")
+    return read_problem(**{"dynamics": "", **arguments})
 
 
-def only_keys(found: Mapping[str, Any], allowed: Any, where: str) -> None:
-    for key in found:
-        if key not in allowed:
-            raise CertificateError(f"{where} has no {key!r:.200}")
+def _ranging(problem: Problem) -> frozenset[str]:
+    """The names that the numbers of a certificate may hold: those of its range that have no value."""
+    nodes = walk(*problem.region, *(value for _, value in problem.params)) if problem.region else ()
+    names = {node.name for node in nodes if isinstance(node, Symbol) and node.role == "parameter"}
+    return frozenset(names - dict(problem.params).keys())
 
 
-def problem_of(certificate: Mapping[str, Any]) -> Problem:
-    fields = table(certificate, "problem")
-    only_keys(fields, _PROBLEM_KEYS, "a problem")
-    return read_problem(**{"dynamics": "", **fields})
+class _Trees(Mapping[str, Any]):
+    """A JSON object with its texts as trees. Each is parsed when it is read, so a refusal spares the rest."""
+
+    def __init__(self, problem: Problem, texts: Mapping[str, Any], besides: Collection[str] = (), of: str = "") -> None:
+        self.problem, self.of, self.names = problem, of, _ranging(problem)
+        self.texts = {key: value for key, value in texts.items() if key not in besides}
+
+    def __getitem__(self, key: str) -> Any:
+        value = self.texts[key]
+        if isinstance(value, Mapping) and not self.of:
+            return _Trees(self.problem, value, of=f"'{key}' of ")
+        require(
+            isinstance(value, str), f"{self.of}'{key}' is not exact text such as \"4/3\", and not an object of such"
+        )
+        return read_scalar(value, self.problem.clock, self.names)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.texts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.texts)
+
+    def __len__(self) -> int:
+        return len(self.texts)
 
 
-def read_exact(system: System, value: Any, what: str) -> Scalar:
-    if not isinstance(value, str):
-        raise CertificateError(f'{what} is missing, or is not exact text such as "4/3"')
-    symbols = system.dynamics.symbols
-    return Arithmetic({}, symbols).scalar(read_scalar(value, system.problem.clock, frozenset(symbols)))
+def read_argument(problem: Problem, argument: Mapping[str, Any], besides: Collection[str] = ()) -> Written:
+    """The trees of one proof and its claim. `besides` are keys that belong to something else."""
+    if argument.get("decay", "") not in (None, *get_args(DecayName)):
+        raise CertificateError(f"'decay' must be null or one of {', '.join(get_args(DecayName))}")
+    rule, besides = argument.get("rule", Claim.rule), {*besides, "decay", "rule"}
+    if "rule" not in argument:
+        # Then a power other than 1 selects the power rule, whose keys may also stand at their defaults.
+        trees = _Trees(problem, argument)
+        for key, default in _POWER_DEFAULTS.items():
+            if key in trees and trees[key] == read_scalar(default, problem.clock):
+                besides.add(key)
+            elif key in trees:
+                rule = "power"
+    return Written(argument["decay"], _Trees(problem, argument, besides), rule)
 
 
-def read_argument(system: System, argument: Mapping[str, Any]) -> tuple[Proof, Claim]:
-    def values(key: str, known: Mapping[str, Any]) -> dict[str, Scalar]:
-        only_keys(table(argument, key), known, f"in '{key}', this problem")
-        return {name: read_exact(system, value, f"'{key}' of '{name}'") for name, value in argument[key].items()}
+def read_conditions(problem: Problem, texts: Sequence[str]) -> list[Relation]:
+    """The conditions of a piece of the problem's range."""
+    parts, names = [re.split("(<=|<|=)", written) for written in texts], _ranging(problem)
+    if any(len(part) != 3 for part in parts):
+        raise ProblemError("a piece's condition is one inequality with < or <=, or gives one parameter a value")
+    return [
+        Relation(read_scalar(left, problem.clock, names), cast(Any, sign), read_scalar(right, problem.clock, names))
+        for left, sign, right in parts
+    ]
 
-    def fields(defaults: Mapping[str, int]) -> dict[str, Scalar]:
-        return {
-            name: read_exact(system, argument[name], f"'{name}'") if name in argument else fmpq(default)
-            for name, default in defaults.items()
-        }
 
-    required = ("decay", "rate", "lyapunov", "lower_bound", "decrease")
-    only_keys(argument, {"format", "problem", "powers", *required, *_CLAIM_DEFAULTS, *_PROOF_DEFAULTS}, "a certificate")
-    if argument.get("decay", "") not in (None, *get_args(Decay)):
-        raise CertificateError(f"'decay' must be null or one of {', '.join(get_args(Decay))}")
-    terms = {system.name(term): term for term in system.motions}
-    proof = Proof(
-        lyapunov=Form().add({terms[name]: value for name, value in values("lyapunov", terms).items()}),
-        lower_bound=values("lower_bound", system.present_facts),
-        decrease=values("decrease", system.facts),
-        powers=values("powers", system.powers) if "powers" in argument else {},
-        **fields(_PROOF_DEFAULTS),
-    )
-    return proof, Claim(
-        argument["decay"], read_exact(system, argument.get("rate"), "'rate'"), **fields(_CLAIM_DEFAULTS)
-    )
+def write_certificate(system: System, proof: Proof, claim: Claim) -> dict[str, Any]:
+    """A problem with one proof. Only `check` tells whether it is valid."""
+    return {"format": FORMAT, "problem": write_problem(system.problem), **write_argument(system, proof, claim)}
+
+
+def write_argument(system: System, proof: Proof, claim: Claim) -> dict[str, Any]:
+    """Each field of the claim and of the proof under its own name, unless it has its default."""
+    written: dict[str, Any] = {"decay": claim.decay} | ({} if claim.rule == Claim.rule else {"rule": claim.rule})
+    for record in (claim, proof):
+        for field in fields(record):
+            value = getattr(record, field.name)
+            if field.name == "decay" or (field.name not in REQUIRED and value == default_of(field)):
+                continue
+            if isinstance(value, Form):
+                value = {system.name(term): coefficient for term, coefficient in value.items()}
+            is_table = isinstance(value, Mapping)
+            written[field.name] = _texts(system, value) if is_table else text(value, system.clock.name)
+    return written
+
+
+def _texts(system: System, values: Mapping[str, Scalar]) -> dict[str, str]:
+    return {name: text(value, system.clock.name) for name, value in values.items() if value}
+
+
+def write_ceiling(system: System, claim: Claim, points: DualPoints) -> dict[str, Any]:
+    """A problem with the dual points of a ceiling at the claim's rate."""
+    written: dict[str, Any] = {"format": FORMAT, "kind": "ceiling", "problem": write_problem(system.problem)}
+    written |= {"decay": claim.decay, "rate": text(claim.rate), "stretch": text(claim.stretch)}
+    envelope = {"envelope": True} if any(fact.at_bare_value for fact in system.facts.values()) else {}
+    tables = {
+        name: _texts(system, {system.name(term): value for term, value in point.items()})
+        for name, point in vars(points).items()
+    }
+    return {**written, **envelope, **tables}
+
+
+def write_range(problem: Problem, pieces: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """A problem with its pieces, each of which is a written argument with its conditions under "where"."""
+    written = {"format": FORMAT, "kind": "range", "problem": write_problem(problem)}
+    return {**written, "rate": summary(pieces), "pieces": list(pieces)}
+
+
+def summary(pieces: Sequence[Mapping[str, Any]]) -> str:
+    """The "rate" of a certificate for a range: that of each piece, with its conditions."""
+    return "; ".join(" if ".join(filter(None, (piece["rate"], ", ".join(piece["where"])))) for piece in pieces)

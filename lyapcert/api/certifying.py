@@ -46,7 +46,7 @@ def certify(
         for_all: a range such as "0 < mu < L", for one theorem that covers all of it.
         psd: search only the classical family, whose quadratic part is positive semidefinite. False by default.
         memory: how many past iterates V may see.
-        solver: "clarabel", which is the default, "scs" or "cvxpy:NAME".
+        solver: "path", which is the default, "clarabel", "scs" or "cvxpy:NAME".
         classes: classes of your own, from `define_class`.
         progress: called with a line of text as long work goes on.
 
@@ -73,7 +73,7 @@ def certify(
 def certify_problem(
     problem: Problem, rate: object = None, solver: str | None = None, progress: Callable[[str], None] | None = None
 ) -> Result:
-    solver = "clarabel" if solver is None else solver
+    """`certify`, for a problem that has been read."""
     solve = backend(solver)
     if problem.region:
         if rate is not None:
@@ -88,7 +88,7 @@ def certify_problem(
         return Result(problem, None, tuple(tried), solver, conjecture=found)
     system = system_of(problem)
     wanted = None if rate is None else _wanted_rate(problem, rate)
-    outcome = search(system, solve, wanted)
+    outcome = search(system, solve, wanted, progress)
     return Result(problem, outcome.theorem, outcome.tried, solver, wanted)
 
 

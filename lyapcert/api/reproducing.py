@@ -14,7 +14,7 @@ from typing import Any, Literal
 from lyapcert.api.certifying import certify
 from lyapcert.errors import ProblemError
 from lyapcert.exact.rounding import from_float
-from lyapcert.report.expressions import decimal
+from lyapcert.report.numbers import decimal
 from lyapcert.report.result import Result
 
 Outcome = Literal["matches", "improves", "refused", "falls short", "beats the limit"]

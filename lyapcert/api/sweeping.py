@@ -132,7 +132,8 @@ def _opened(path: Any) -> Any:
 
 def _fingerprint(family: Family) -> str:
     problem = write_problem(family.problem(["1"] * len(family.names)))
-    identity = json.dumps([FORMAT, problem, family.names, family.rate, family.solver], sort_keys=True)
+    # The format of sweep files calls the default solver "clarabel", whichever it is.
+    identity = json.dumps([FORMAT, problem, family.names, family.rate, family.solver or "clarabel"], sort_keys=True)
     return "sha256:" + hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 

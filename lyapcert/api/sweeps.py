@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from lyapcert.api.varying import Family, assignment
-from lyapcert.checker.kernel import check
+from lyapcert.certificate import check_theorem
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.scalars import Unsupported, is_constant, text, to_float
 from lyapcert.language import read_scalar, write_problem
@@ -155,7 +155,7 @@ def point_of(values: tuple[str, ...], result: Result) -> Point:
 def result_of(family: Family, content: Mapping[str, Any]) -> Result:
     problem, certificate = family.problem(content["values"]), content["certificate"]
     # A certificate that is text would be taken for a path.
-    theorem = check(dict(certificate)) if certificate else None
+    theorem = check_theorem(dict(certificate)) if certificate else None
     if theorem and write_problem(theorem.system.problem) != write_problem(problem):
         raise CertificateError("the certificate is of another problem")
     wanted = content["wanted"] and Arithmetic({}, {}).scalar(read_scalar(content["wanted"], problem.clock))

@@ -30,7 +30,7 @@ class Family:
     arguments: Mapping[str, Any]
     names: tuple[str, ...]
     rate: str | None
-    solver: str
+    solver: str | None
 
     def problem(self, values: Sequence[str]) -> Problem:
         params = {**self.arguments["params"], **dict(zip(self.names, values, strict=True))}
@@ -61,7 +61,7 @@ def family_of(dynamics: Any, over: object, given: Mapping[str, Any], example: st
     arguments = arguments_of(dynamics, **{**given, "params": fixed | varied})
     if arguments.pop("for_all", None):
         raise ProblemError("for_all cannot be combined with over", None, "Use certify for a theorem on a range.")
-    rate, solver = arguments.pop("rate", None), arguments.pop("solver", "clarabel")
+    rate, solver = arguments.pop("rate", None), arguments.pop("solver", None)
     backend(solver)
     family = Family(arguments, tuple(varied), None if rate is None else value_text(rate, "the rate"), solver)
     family.problem(list(varied.values()))

@@ -1,26 +1,31 @@
-"""The only place where a theorem is made. It starts from the problem's text and uses exact arithmetic alone."""
+"""The only place where a theorem is made. It builds its own system from the problem, and computes exactly."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import InitVar, dataclass
+from functools import cached_property
 from typing import Any
 
 from flint import fmpq
 
-from lyapcert.certificate import load, problem_of, read_argument
-from lyapcert.checker.comparison import check_comparison, check_shape, require
-from lyapcert.checker.obligations import blocks, dense, gram_entries, remainders
-from lyapcert.checker.powers import check_power_rule, check_tangent
-from lyapcert.checker.proof import Claim, Proof
+from lyapcert.checker.arguments import Written, argument_of
+from lyapcert.checker.obligations import Obligation, blocks, dense, gram_entries
+from lyapcert.checker.proof import Claim, Proof, require
+from lyapcert.checker.rules import rule_named
+from lyapcert.checker.statement import Statement, statement_of
+from lyapcert.checker.tangents import check_tangent
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.budget import metered, spend
 from lyapcert.exact.positivity import positive, regular, semidefinite
-from lyapcert.exact.scalars import Scalar, Unsupported, to_float
+from lyapcert.exact.scalars import Scalar, Unsupported, as_rational, has_parameters, is_constant, sign, to_float
 from lyapcert.model.forms import ATOM, UNIT, Form
-from lyapcert.model.system import System, system_of
+from lyapcert.model.syntax import Problem
+from lyapcert.model.system import System
 
-_SEAL = object()
+SEAL = object()
+"""Only the checker passes this to the records of what is proved, so that none is made by mistake."""
 
 
 class Unproved(CertificateError):
@@ -33,7 +38,7 @@ class Unproved(CertificateError):
 
 @dataclass(frozen=True)
 class Theorem:
-    """For every function of the class and every solution, E weight * measure obeys the bound of the claim."""
+    """For every function of the class and every solution, the measure obeys the bound of `statement`."""
 
     system: System
     proof: Proof
@@ -41,11 +46,17 @@ class Theorem:
     floor: Scalar | None
     """What the bound on the measure tends to; None if the claim has no decay."""
     certificate: Mapping[str, Any]
+    """The text that the trees were read from. The kernel only keeps it."""
     seal: InitVar[object]
 
     def __post_init__(self, seal: object) -> None:
-        if seal is not _SEAL:
+        if seal is not SEAL:
             raise TypeError("only lyapcert.check makes a Theorem")
+
+    @cached_property
+    def statement(self) -> Statement:
+        """The hypotheses and the bound. They are put together when first read, since a rate alone needs neither."""
+        return statement_of(self.system, self.proof, self.claim, self.floor)
 
 
 @contextmanager
@@ -57,82 +68,111 @@ def refusing() -> Iterator[None]:
         raise CertificateError(f"the certificate cannot be read: {error}") from None
 
 
-def check(certificate: Mapping[str, Any] | str | os.PathLike[str]) -> Theorem:
-    """The theorem that a certificate, or the file at a path, proves. Raises CertificateError if it proves none."""
-    certificate = load(certificate)
+def prove(problem: Problem, written: Written, certificate: Mapping[str, Any]) -> Theorem:
+    """The theorem that these trees prove. Raises CertificateError if they prove none."""
+    require(not problem.region, "a certificate for a range of parameters needs a proof for each of its pieces")
     with refusing():
-        problem = problem_of(certificate)
-        require(not problem.region, "a certificate for a range of parameters needs a proof for each of its pieces")
-        system = system_of(problem)
+        system = System(problem)
         with metered():
-            return theorem(system, *read_argument(system, certificate), certificate)
-
-
-def theorem(system: System, proof: Proof, claim: Claim, certificate: Mapping[str, Any]) -> Theorem:
-    """The theorem, once every obligation is met."""
-    return Theorem(system, proof, claim, verify(system, proof, claim), certificate, _SEAL)
+            proof, claim = argument_of(system, written)
+            return Theorem(system, proof, claim, verify(system, proof, claim), certificate, SEAL)
 
 
 def verify(system: System, proof: Proof, claim: Claim) -> Scalar | None:
-    """Every obligation, in turn. Returns the floor."""
-    check_shape(system, claim)
-    check_regularity(system, proof, claim)
-    floor = (check_comparison if claim.power == 1 else check_power_rule)(system, proof, claim)
-    check_tangent(system, proof, claim)
-    parts = remainders(system, proof)
-    if claim.root == 1:
-        _inequality(system, "lower bound", _signed(system, proof.lower_bound), parts.lower_bound, claim.start)
-    multipliers = [*_signed(system, proof.decrease), *proof.powers.items()]
-    _inequality(system, "decrease", multipliers, parts.decrease, claim.start)
+    """Every condition of the claim's rule, in turn. Returns the floor. Searches call it too, to test a candidate."""
+    rule = rule_named(claim.rule)
+    require(type(claim) is rule.claim_type, "the claim is not one of its rule")
+    _check_claim(system, claim)
+    obligations = list(rule.obligations(system, proof, claim))
+    _check_equations(system, claim.start)
+    _check_coefficients(system, proof, claim, rule.functions(proof, claim), obligations)
+    floor = rule.check(system, proof, claim)
+    check_tangent(system, proof, claim.start)
+    for obligation in obligations:
+        _check_obligation(system, obligation, claim.start)
     return floor
 
 
-def _signed(system: System, multipliers: Mapping[str, Scalar]) -> list[tuple[str, Scalar]]:
-    return [(name, multiplier) for name, multiplier in multipliers.items() if not system.facts[name].equality]
+def _check_claim(system: System, claim: Claim) -> None:
+    """The numbers that all claims share make sense."""
+    clock, start = system.clock, claim.start
+    is_formula = not clock.step and claim.stretch == 1 and has_parameters(start) and is_constant(start)
+    require(
+        (is_formula or isinstance(start, fmpq)) and isinstance(claim.shift, fmpq) and isinstance(claim.stretch, fmpq),
+        "start, shift and stretch must be rational; a flow with no stretch may start at a formula",
+    )
+    require(start >= system.dynamics.earliest, f"the start must be at least {system.dynamics.earliest}")
+    require(not clock.step or as_rational(start).q == 1, "an iteration starts at a whole number")
+    require(claim.decay in (None, "finite_time", *clock.decays), f"this kind of dynamics has no {claim.decay} decay")
+    require(
+        is_constant(claim.rate) and sign(claim.rate) == (claim.decay in clock.decays),
+        "the rate must be a positive number, or 0 in finite time and without a decay",
+    )
+    require(claim.stretch > 0 and (not clock.step or claim.stretch <= 1), "the stretch is out of range")
+    require(claim.stretch == 1 or claim.decay == "stretched", "only a stretched decay has a stretch")
+    is_number = is_constant(claim.logarithm) and sign(claim.logarithm) >= 0
+    require(is_number, "the logarithm's coefficient must be a number >= 0")
+    require(not claim.logarithm or claim.decay in (None, "polynomial"), "only a polynomial decay has a logarithm")
+    require(start + claim.shift >= 0, "start + shift cannot be negative")
 
 
-def check_regularity(system: System, proof: Proof, claim: Claim) -> None:
-    """A flow's inequalities hold after the start and V is continuous up to it. An iteration's hold at the start too."""
-    dynamics, start, discrete = system.dynamics, claim.start, system.problem.clock == "k"
-    points = [sample.point for oracle in dynamics.oracles.values() for sample in oracle.samples]
-    at_start = [*proof.lyapunov.values(), proof.weight, claim.offset, *(x for point in points for x in point.values())]
+def _check_equations(system: System, start: Scalar) -> None:
+    """The equations make sense from the start on: after it for a flow, and at it too for an iteration."""
+    dynamics, closed = system.dynamics, system.clock.imposes_at_start
+    require(all(regular(x, start, closed) for x in dynamics.reciprocals), "the equations are singular after the start")
     require(
-        all(regular(x, start, closed=True) for x in at_start),
-        "V, its weight or its offset is not finite from the start on",
-    )
-    require(
-        all(regular(x, start, discrete) for x in dynamics.reciprocals), "the equations are singular after the start"
-    )
-    require(dynamics.can_start_at(start), "the equations are too singular at the start for a solution to begin there")
-    after = [*system.varying, proof.contraction, proof.noise, *proof.lower_bound.values(), *proof.decrease.values()]
-    after += [*proof.powers.values(), proof.slope, proof.intercept]
-    require(
-        all(regular(x, start, discrete) for x in after), "a coefficient or multiplier is not finite after the start"
+        dynamics.has_solutions_from(start), "the equations are too singular at the start for a solution to begin there"
     )
     require(
         all(positive(step, start, closed=True) for step in dynamics.steps),
         "a proximal step is not positive from the start on",
     )
-    require(positive(proof.weight, start, closed=False), "lower bound: the weight of the measure must be positive")
 
 
-def _inequality(system: System, obligation: str, signed: list[tuple[str, Scalar]], form: Form, start: fmpq) -> None:
-    """The multipliers are nonnegative, and the remainder is a sum of squares."""
-    for name, multiplier in signed:
-        _semidefinite(system, [[multiplier]], start, f"{obligation}: the multiplier of '{name}' is negative")
-    for term in form:
-        require(term[0] != ATOM or term == UNIT, f"{obligation}: the terms in {system.name(term)} do not cancel")
-    entries = gram_entries(form)
+def _check_coefficients(
+    system: System, proof: Proof, claim: Claim, functions: Mapping[str, Form], obligations: list[Obligation]
+) -> None:
+    """V is continuous up to the start, and all else is finite wherever the inequalities are imposed."""
+    points = [sample.point for oracle in system.dynamics.oracles.values() for sample in oracle.samples]
+    continuous = [proof.weight, claim.offset, *(x for part in (*functions.values(), *points) for x in part.values())]
+    require(
+        all(regular(x, claim.start, closed=True) for x in continuous),
+        "V, its weight or its offset is not finite from the start on",
+    )
+    finite = [*system.varying, proof.slope, proof.intercept]
+    for obligation in obligations:
+        finite += [*(coefficient for coefficient, _ in obligation.terms), *(use.multiplier for use in obligation.uses)]
+    require(
+        all(regular(x, claim.start, system.clock.imposes_at_start) for x in finite),
+        "a coefficient or multiplier is not finite after the start",
+    )
+    require(
+        positive(proof.weight, claim.start, closed=False), "lower bound: the weight of the measure must be positive"
+    )
+
+
+def _check_obligation(system: System, obligation: Obligation, start: Scalar) -> None:
+    """The multipliers of inequalities are nonnegative, function values cancel, and the rest is a sum of squares."""
+    for use in obligation.uses:
+        if use.needs_sign():
+            failure = f"{obligation.name}: the multiplier of '{use.source.name}' is negative"
+            _require_semidefinite(system, [[use.multiplier]], start, failure)
+    remainder = obligation.remainder()
+    for term in remainder:
+        if term[0] == ATOM and term != UNIT:
+            raise CertificateError(f"{obligation.name}: the terms in {system.name(term)} do not cancel")
+    entries = gram_entries(remainder)
     for rows in blocks(entries):
-        _semidefinite(system, dense(entries, rows), start, f"{obligation}: the remainder is not a sum of squares")
+        failure = f"{obligation.name}: the remainder is not a sum of squares"
+        _require_semidefinite(system, dense(entries, rows), start, failure)
 
 
-def _semidefinite(system: System, matrix: list[list[Scalar]], start: fmpq, failure: str) -> None:
+def _require_semidefinite(system: System, matrix: list[list[Scalar]], start: Scalar, failure: str) -> None:
     verdict = semidefinite(matrix, start)
-    if not verdict.proved:
-        spend(0)  # the prover takes the end of its budget for one more unproved claim
-        later = verdict.witness is not None and verdict.witness != start
-        where = f" at {system.problem.clock} = {to_float(verdict.witness):.6g}" if later else ""
-        raise Unproved(
-            failure + (where if verdict.witness is not None else ", as far as can be proved"), verdict.witness
-        )
+    if verdict.proved:
+        return
+    spend(0)  # the prover takes the end of its budget for one more unproved claim
+    if verdict.witness is None:
+        raise Unproved(f"{failure}, as far as can be proved")
+    where = f" at {system.clock.name} = {to_float(verdict.witness):.6g}" if verdict.witness != start else ""
+    raise Unproved(failure + where, verdict.witness if isinstance(verdict.witness, fmpq) else None)

@@ -1,40 +1,96 @@
-"""The two inequalities of a Lyapunov proof. They are linear in the unknowns, so the search reads its LMI from here."""
+"""The inequalities of a Lyapunov proof. They are linear in the unknowns, so the search reads its LMI from here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from lyapcert.checker.proof import Proof
-from lyapcert.exact.linear import ZERO
+from lyapcert.checker.proof import Proof, require
+from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar
-from lyapcert.model.forms import ATOM, UNIT, Form, Term, constant
+from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Power, Term, constant
 from lyapcert.model.system import System
 
 
+class Quantity(NamedTuple):
+    """A form with the name under which a written proof shows it."""
+
+    form: Form
+    name: str
+    """The text "1" or "measure", or the name of a function such as V."""
+    is_change: bool = False
+    """Whether the form is the generator applied to that function."""
+
+
+NUMBER_ONE = Quantity(constant(ONE), "1")
+
+
+class Use(NamedTuple):
+    """A multiple of a fact, or of the linear form that stands in for a power."""
+
+    source: Fact | Power
+    multiplier: Scalar
+    form: Form
+
+    def needs_sign(self) -> bool:
+        """Whether the multiplier must be nonnegative, as that of an inequality must."""
+        return not (isinstance(self.source, Fact) and self.source.equality)
+
+
+class Obligation(NamedTuple):
+    """sum(coefficient * quantity) >= 0, because less the multiples of the facts it is a sum of squares."""
+
+    name: str
+    terms: Sequence[tuple[Scalar, Quantity]]
+    uses: Sequence[Use]
+
+    def remainder(self) -> Form:
+        """What must be a sum of squares."""
+        total = Form()
+        for coefficient, quantity in self.terms:
+            if coefficient:
+                total.add(quantity.form, coefficient)
+        for use in self.uses:
+            total.add(use.form, -use.multiplier)
+        return total
+
+
+def uses(facts: Mapping[str, Fact], multipliers: Mapping[str, Scalar]) -> list[Use]:
+    """The named multiples of these facts. An inequality at one time may use only `system.present_facts`."""
+    for name in multipliers:
+        require(name in facts, f"this inequality cannot use '{name}'")
+    return [Use(facts[name], multiplier, facts[name].form) for name, multiplier in multipliers.items()]
+
+
+def change_of(system: System, function: Quantity) -> Quantity:
+    """A(function)"""
+    return Quantity(system.generator(function.form), function.name, is_change=True)
+
+
+def lower_bound(system: System, proof: Proof) -> Obligation:
+    """V - weight * measure >= 0"""
+    terms = [(ONE, Quantity(proof.lyapunov, "V")), (-proof.weight, Quantity(system.measure, "measure"))]
+    return Obligation("lower bound", terms, uses(system.present_facts, proof.lower_bound))
+
+
+def decrease(system: System, proof: Proof) -> Obligation:
+    """noise - A(V) - contraction * V >= 0"""
+    lyapunov, used = Quantity(proof.lyapunov, "V"), uses(system.facts, proof.decrease)
+    for name, multiplier in proof.powers.items():
+        power = system.powers[name]
+        used.append(Use(power, multiplier, power.upper - power.base * proof.slope + constant(proof.intercept)))
+    terms = [(proof.noise, NUMBER_ONE), (-ONE, change_of(system, lyapunov)), (-proof.contraction, lyapunov)]
+    return Obligation("decrease", terms, used)
+
+
 class Remainders(NamedTuple):
-    """Each must be a sum of squares."""
+    """Of the two obligations that most rules share. Each must be a sum of squares."""
 
     lower_bound: Form
-    """V - weight * measure - sum(multiplier * fact)"""
     decrease: Form
-    """noise - A(V) - contraction * V - sum(multiplier * fact)"""
 
 
 def remainders(system: System, proof: Proof) -> Remainders:
-    lower_bound, decrease = Form(proof.lyapunov), -system.generator(proof.lyapunov)
-    if proof.weight:
-        lower_bound.add(system.measure, -proof.weight)
-    if proof.contraction:
-        decrease.add(proof.lyapunov, -proof.contraction)
-    if proof.noise:
-        decrease.add({UNIT: proof.noise})
-    for name, multiplier in proof.lower_bound.items():
-        lower_bound.add(system.present_facts[name].form, -multiplier)
-    for name, multiplier in proof.decrease.items():
-        decrease.add(system.facts[name].form, -multiplier)
-    for name, multiplier in proof.powers.items():
-        power = system.powers[name]
-        decrease.add(power.upper - power.base * proof.slope + constant(proof.intercept), -multiplier)
-    return Remainders(lower_bound, decrease)
+    """What the facts leave of the lower bound and of the decrease."""
+    return Remainders(lower_bound(system, proof).remainder(), decrease(system, proof).remainder())
 
 
 def matrix_entry(term: Term, coefficient: Scalar) -> tuple[Term, Scalar] | None:
@@ -63,4 +119,5 @@ def blocks(positions: Iterable[Term]) -> list[list[int]]:
 
 
 def dense(entries: Mapping[Term, Scalar], rows: list[int]) -> list[list[Scalar]]:
+    """The full symmetric matrix on these rows."""
     return [[entries.get((i, j) if i <= j else (j, i), ZERO) for j in rows] for i in rows]

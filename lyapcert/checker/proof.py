@@ -1,23 +1,27 @@
-"""What a certificate holds, as exact values."""
+"""What a certificate holds, as exact values: the proof of two inequalities, and the claim that is to follow."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar
 
 from flint import fmpq
 
-from lyapcert.exact.elementary import power
+from lyapcert.errors import CertificateError
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar
-from lyapcert.exact.time.functions import TIME
+from lyapcert.model.decays import DECAYS, DecayName
 from lyapcert.model.forms import Form
 
-Decay = Literal["exponential", "geometric", "stretched", "polynomial", "finite_time"]
+
+def require(holds: object, failure: str) -> None:
+    """Refuse the certificate with these words, unless the condition holds."""
+    if not holds:
+        raise CertificateError(failure)
 
 
 @dataclass(frozen=True)
 class Proof:
-    """V >= weight * measure and A(V) <= noise - contraction * V, each with the multipliers of its facts.
+    """V >= weight * measure and A(V) <= noise - contraction * V, each with a multiplier for each fact's name.
 
     The decrease may also use the system's powers, each as the fact upper >= slope * base - intercept.
     """
@@ -39,14 +43,16 @@ class Claim:
 
         E V <= offset + D * (K + logarithm * log(s / s(start))),   K = max(0, (V - offset) / D at the start).
 
-    A claim with no decay has D = 1, and says nothing of where the bound tends. With a power p other than 1 it is
+    A claim with no decay has D = 1, and says nothing of where the bound tends.
 
-        E V <= max(0, V(start)^(1 - p) + (p - 1) * (progress - progress(start)))^(1/(1 - p)),
-
-    and then V need only be at least (weight * measure)^root.
+    That is the claim of the linear rule. Another rule has a subclass with more fields, each with a default: a scalar,
+    a `Form`, or a dict of multipliers by the names of facts. Every field is a key of the certificate.
     """
 
-    decay: Decay | None
+    rule: ClassVar[str] = "linear"
+    """The module of checker/rules/ that judges such a claim."""
+
+    decay: DecayName | None
     rate: Scalar
     start: Scalar = ZERO
     """Rational or, for a flow over a range, a formula in the parameters."""
@@ -54,14 +60,13 @@ class Claim:
     stretch: fmpq = ONE
     offset: Scalar = ZERO
     logarithm: Scalar = ZERO
-    power: fmpq = ONE
-    progress: Scalar = ZERO
-    root: fmpq = ONE
+
+    def speed(self, exponent: Scalar) -> Scalar:
+        """The rate of D. That of a polynomial decay is the given exponent, since the weight may supply the rest."""
+        return exponent if self.decay == "polynomial" else self.rate
 
     def least_contraction(self, exponent: Scalar) -> Scalar:
-        """-D'/D, where D is s^-exponent if polynomial and exp(-rate s^stretch) otherwise."""
-        if self.decay == "polynomial":
-            return exponent / (TIME + self.shift) if exponent else ZERO
-        if self.decay == "stretched":
-            return self.rate * self.stretch * power(TIME + self.shift, self.stretch - 1)
-        return self.rate
+        """-D'/D, where D is s^-exponent if the decay is polynomial."""
+        if self.decay not in DECAYS:
+            return ZERO
+        return DECAYS[self.decay].contraction(self.speed(exponent), self.shift, self.stretch)

@@ -1,9 +1,7 @@
 """The region of a `for_all` problem and its pieces, as sets of parameter values."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, cast
 
 from flint import fmpq
 
@@ -11,12 +9,13 @@ from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import Unsupported, metered
 from lyapcert.exact.parametric.domains import NONNEGATIVE, NONZERO, NOUGHT, POSITIVE, Constraint, Domain, negated
 from lyapcert.exact.scalars import is_constant
-from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.syntax import Node, Number, Operation, Problem, Relation, Symbol, walk
 
 MOST_PARAMETERS = 8
+"""Deciding a sign on a region costs more with each parameter, by a large factor."""
 _MOST_BRANCHES = 5_000
+"""Of the search for a point that no piece covers. It branches on which condition of each piece fails."""
 _SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE, "=": NOUGHT}
 
 
@@ -24,10 +23,10 @@ class Region:
     """The values of the parameters without a value at which the inequalities of `for_all` make sense and hold.
 
     A piece adds conditions to it: inequalities, and equations such as mu = L that give a parameter a value.
-    `starts` are texts whose square roots, like the problem's, only guide the choice of variables.
+    `starts` are trees whose square roots, like the problem's, only guide the choice of variables.
     """
 
-    def __init__(self, problem: Problem, starts: Iterable[str] = ()) -> None:
+    def __init__(self, problem: Problem, starts: Iterable[Node] = ()) -> None:
         self.problem, self._values = problem, dict(problem.params)
         self.names = sorted(self._named(*problem.region) - self._values.keys())
         place = problem.region[0].place if problem.region else None
@@ -39,9 +38,7 @@ class Region:
             )
         try:
             with metered():
-                self.rooted = self._rooted(
-                    [read_scalar(start, problem.clock, frozenset(self.names)) for start in starts]
-                )
+                self.rooted = self._rooted(list(starts))
                 self.domain = self.domain_of(problem)
                 if self.domain.witness() is None:
                     raise ProblemError("the range is empty", place, "Its inequalities must hold together somewhere.")
@@ -86,21 +83,17 @@ class Region:
         candidates = self._named(*products) & set(self.names)
         return {name for name in candidates if name in bare or rough.proves(rough.symbols[name], NONNEGATIVE)}
 
-    def conditions(self, texts: Sequence[str]) -> list[Relation]:
-        """A piece's conditions. No equation may use a parameter to which one of them gives a value."""
-        parts = [re.split("(<=|<|=)", text) for text in texts]
-        fixed = [part[0].strip() for part in parts if part[1:2] == ["="]]
-        if any(len(part) != 3 for part in parts) or len(set(fixed) & set(self.names)) < len(fixed):
+    def check_conditions(self, conditions: Sequence[Relation]) -> None:
+        """Each is an inequality, or gives one ranging parameter a value in those that no equation fixes."""
+        equations = [condition for condition in conditions if condition.sign == "="]
+        fixed = {equation.left.name for equation in equations if isinstance(equation.left, Symbol)} & set(self.names)
+        if len(fixed) < len(equations) or any(condition.sign not in _SIGNS for condition in conditions):
             raise ProblemError("a piece's condition is one inequality with < or <=, or gives one parameter a value")
-        everything, free = frozenset(self.names), frozenset(self.names) - set(fixed)
-        return [
-            Relation(
-                read_scalar(left, self.problem.clock, everything),
-                cast(Any, sign),
-                read_scalar(right, self.problem.clock, free if sign == "=" else everything),
-            )
-            for left, sign, right in parts
-        ]
+        for condition in conditions:
+            allowed = set(self.names) - (fixed if condition.sign == "=" else set())
+            for node in walk(condition.right if condition.sign == "=" else condition):
+                if isinstance(node, Symbol) and node.role == "parameter" and node.name not in allowed:
+                    raise ProblemError(f"'{node.name}' has no value in this condition", node.place)
 
     def piece(self, conditions: Sequence[Relation]) -> Problem:
         """The problem on a piece."""
@@ -112,6 +105,7 @@ class Region:
         )
 
     def domain_of(self, piece: Problem) -> Domain:
+        """The set of values that a piece's inequalities allow."""
         return self._domain(
             piece, sorted(piece.region, key=lambda relation: len(self._radicands(relation))), self.rooted
         )
@@ -131,6 +125,7 @@ class Region:
         return domain
 
     def constraints(self, piece: Sequence[Relation]) -> list[Constraint]:
+        """A piece's conditions, in the variables of the whole region."""
         arithmetic = Arithmetic(self._values, self.domain.symbols)
         return [_constraint(arithmetic, relation) for relation in piece]
 
@@ -152,6 +147,7 @@ class Region:
         raise Unsupported("the pieces have too many conditions")
 
     def is_covered(self, pieces: Sequence[Sequence[Relation]]) -> bool:
+        """Whether every point of the region meets the conditions of some piece."""
         return next(self.gaps(pieces), None) is None
 
 

@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from lyapcert.checker import check
+from lyapcert.certificate import check
 from lyapcert.cli.options import add_format_arguments
 from lyapcert.cli.output import printable
 from lyapcert.errors import CertificateError

@@ -19,7 +19,7 @@ def add_problem_arguments(parser: ArgumentParser) -> None:
     add("--rate", metavar="VALUE", help="verify this rate instead of maximising it")
     add("--psd", action="store_true", default=None, help="only V whose quadratic part is positive semidefinite")
     add("--memory", type=int, metavar="N", help="how many past iterates V may see")
-    add("--solver", metavar="NAME", help="clarabel (the default), scs or cvxpy:NAME")
+    add("--solver", metavar="NAME", help="path (the default), clarabel, scs or cvxpy:NAME")
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:

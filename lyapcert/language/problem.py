@@ -23,7 +23,7 @@ from lyapcert.language.signatures import signatures
 from lyapcert.language.source import Source, typed
 from lyapcert.language.tokens import Context, Word
 from lyapcert.language.values import one_text, plain_number, texts
-from lyapcert.model.syntax import Diffusion, Node, Problem, Property, Relation, walk
+from lyapcert.model.syntax import Assumption, Diffusion, Node, Problem, Relation, walk
 
 
 @dataclass(frozen=True)
@@ -193,7 +193,7 @@ def _equation(statement: Statement, roles: Roles) -> Relation:
     return equation
 
 
-def _properties(clauses: list[assumptions.Clause], statements: list[Statement], roles: Roles) -> tuple[Property, ...]:
+def _properties(clauses: list[assumptions.Clause], statements: list[Statement], roles: Roles) -> tuple[Assumption, ...]:
     used = {word.name for statement in statements for word, _ in statement.words}
     found = []
     for subject, name, sources, place in clauses:
@@ -201,7 +201,7 @@ def _properties(clauses: list[assumptions.Clause], statements: list[Statement], 
             cause = f"'{subject}' has an assumption, but the dynamics does not use it"
             raise ProblemError(cause, place, f"{suggestion(subject, used)}Remove the assumption, or correct the name.")
         arguments = tuple(parameters.scalar(source, roles) for source in sources)
-        found.append(Property(subject, name, arguments, place=place))
+        found.append(Assumption(subject, name, arguments, place=place))
     return tuple(found)
 
 

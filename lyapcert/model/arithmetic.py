@@ -14,10 +14,11 @@ from lyapcert.exact.algebraic.numbers import nth_real_root
 from lyapcert.exact.budget import spend
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Scalar, Unsupported, cost, is_constant, sign
+from lyapcert.exact.scalars import Scalar, Unsupported, cost, is_constant, shifted, sign
 from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form, Vector, constant, dot
-from lyapcert.model.syntax import Node, Number, Operation, Symbol
+from lyapcert.model.sentences import Value
+from lyapcert.model.syntax import Group, Node, Number, Operation, Symbol
 
 _NOT_LINEAR = "The equations must be linear in vectors, and a measure or V quadratic: write <a, b> or |a|^2."
 
@@ -35,9 +36,11 @@ class Arithmetic:
         """Functions of time that must be finite for the expressions to make sense, even where they later cancel."""
 
     def leaf(self, node: Node, offset: int) -> Vector | Form:
+        """The value of a variable, a call or an equilibrium."""
         raise ProblemError("a number is needed here", node.place)
 
     def evaluate(self, node: Node, offset: int = 0) -> Any:
+        """The node's value, of whichever kind it is."""
         if isinstance(node, Operation):
             operands = [self.evaluate(operand, offset) for operand in node.operands]
             try:
@@ -59,38 +62,53 @@ class Arithmetic:
                 return TIME + offset
             if node.role == "dt":
                 return ONE
+        if isinstance(node, Value):
+            return node.scalar
+        if isinstance(node, Group):
+            return self.evaluate(node.inner, offset)
         return self.leaf(node, offset)
 
     def scalar(self, node: Node, offset: int = 0) -> Scalar:
+        """The value of a node that must be a number or a function of time."""
         if isinstance(value := self.evaluate(node, offset), Combination):
             raise ProblemError("a number is needed here, not a vector or a function's value", node.place)
         return value
 
     def vector(self, node: Node, offset: int = 0) -> Vector:
+        """The value of a node that must be a vector, or 0."""
         value = self.evaluate(node, offset)
         if isinstance(value, Form) or (value and not isinstance(value, Vector)):
             raise ProblemError("a vector is needed here, not a number", node.place, _NOT_LINEAR)
         return value or Vector()
 
     def form(self, node: Node, offset: int = 0) -> Form:
+        """The value of a node that must be linear in inner products and function values."""
         if isinstance(value := self.evaluate(node, offset), Vector):
             raise ProblemError("a number is needed here, not a vector", node.place, "Its squared norm is |...|^2.")
         return value if isinstance(value, Form) else constant(value)
 
     def is_infinite(self, node: Node) -> bool:
+        """Whether the node is inf, or a parameter with that value."""
         while isinstance(node, Symbol) and node.name in self.params and node.name not in self.symbols:
             node = self.params[node.name]
         return isinstance(node, Number) and node.value is None
 
     def reciprocal(self, divisor: Scalar) -> Scalar:
+        """1/divisor, which is noted if it depends on time."""
         inverse = ONE / divisor
         if not is_constant(inverse):
-            self.reciprocals.add(inverse)
+            self._require_finite(inverse)
         return inverse
+
+    def _require_finite(self, function: Scalar) -> None:
+        # A built system is frozen, and may still read its own expressions again.
+        if function not in self.reciprocals:
+            self.reciprocals.add(function)
 
     def _parameter(self, node: Symbol, offset: int) -> Scalar:
         if node.name in self.symbols:
-            return self.symbols[node.name]
+            symbol = self.symbols[node.name]
+            return symbol if is_constant(symbol) else shifted(symbol, offset)
         if node.name not in self.params:
             raise ProblemError(f"'{node.name}' has no value", node.place, f"Give one with --set {node.name}=2.")
         if (node.name, offset) not in self._known:
@@ -128,7 +146,7 @@ class Arithmetic:
     def _power(self, base: Scalar, exponent: Scalar) -> Scalar:
         result = power(base, exponent)
         if not is_constant(base) and (not isinstance(exponent, fmpq) or exponent < 0 or exponent.q != 1):
-            self.reciprocals.add(result)
+            self._require_finite(result)
         return result
 
 
@@ -140,8 +158,8 @@ def _folded(operation: Callable[[Scalar, Scalar], Scalar], scalars: list[Scalar]
 
 
 def _sum(node: Operation, linear: list[Any], scalars: list[Scalar]) -> Combination:
-    total = type(linear[0])()
-    if any(type(term) is not type(total) for term in linear) or (isinstance(total, Vector) and any(scalars)):
+    total = Vector() if isinstance(linear[0], Vector) else Form()
+    if any(not isinstance(term, type(total)) for term in linear) or (isinstance(total, Vector) and any(scalars)):
         raise ProblemError("a vector and a number cannot be added", node.place, _NOT_LINEAR)
     for term in [*linear, *map(constant, scalars)]:
         total.add(term)

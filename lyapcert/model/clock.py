@@ -3,13 +3,13 @@
 Code that depends on the kind of time asks the clock what to do, and never which clock it is.
 """
 
+import math
 from abc import ABC, abstractmethod
 from typing import Literal
 
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, derivative, shifted
-
-DecayName = Literal["exponential", "geometric", "stretched", "polynomial", "finite_time"]
+from lyapcert.model.decays import DecayName
 
 
 class Clock(ABC):
@@ -24,6 +24,10 @@ class Clock(ABC):
     """The greatest r for which A(V) <= -r V makes sense with V >= 0, if there is one."""
     constant_decay: DecayName
     """The decay that a constant contraction gives."""
+    generator_name: str
+    """How a proof writes the change of a function of time."""
+    comparison: str
+    """The argument by which a function stays below one that obeys the reverse inequality."""
 
     @property
     def decays(self) -> tuple[DecayName, ...]:
@@ -33,6 +37,14 @@ class Clock(ABC):
     @abstractmethod
     def change(self, function: Scalar) -> Scalar:
         """The generator on a function of time: its derivative, or its forward difference."""
+
+    @abstractmethod
+    def vanishes_at_rest(self, order: int) -> bool:
+        """Whether a variable of this order is zero at an equilibrium, as a derivative is and a past iterate is not."""
+
+    def first_time_from(self, time: float) -> float:
+        """The first time of this clock that is not earlier than the given one."""
+        return math.ceil(time) if self.step else time
 
     def next(self, function: Scalar) -> Scalar:
         """The function one step later. The product rule is A(u V) = A(u) V + next(u) A(V) for every clock."""
@@ -47,20 +59,28 @@ class ContinuousTime(Clock):
     """The time t of a flow or an SDE."""
 
     name, step, imposes_at_start, greatest_contraction, constant_decay = "t", 0, False, None, "exponential"
+    generator_name, comparison = "d/dt", "Gronwall's lemma"
 
     def change(self, function: Scalar) -> Scalar:
         """The derivative."""
         return derivative(function)
+
+    def vanishes_at_rest(self, order: int) -> bool:
+        return order > 0
 
 
 class DiscreteTime(Clock):
     """The count k of an iteration."""
 
     name, step, imposes_at_start, greatest_contraction, constant_decay = "k", 1, True, ONE, "geometric"
+    generator_name, comparison = "Delta", "induction"
 
     def change(self, function: Scalar) -> Scalar:
         """The forward difference."""
         return self.next(function) - function
+
+    def vanishes_at_rest(self, order: int) -> bool:
+        return False
 
 
 CLOCKS: dict[str, Clock] = {clock.name: clock for clock in (ContinuousTime(), DiscreteTime())}

@@ -1,28 +1,46 @@
-"""What flows and iterations share: the Gram rows, the samples of each function, and solving the equations."""
+"""What flows and iterations share: reading the equations into rows and samples, and solving them for what is new."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from itertools import chain, count, islice
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Subspace
-from lyapcert.exact.scalars import Scalar, is_constant, shifted, sign, text
-from lyapcert.model.arithmetic import Arithmetic
-from lyapcert.model.equilibrium import SOLUTION, equilibrium
-from lyapcert.model.forms import ATOM, Fact, Form, Sample, Term, Vector, dot, norm2, unit_vector
+from lyapcert.exact.scalars import Scalar
+from lyapcert.model.basis import MOST_ROWS, SOLUTION, Basis
+from lyapcert.model.equilibrium import equilibrium
+from lyapcert.model.facts import OracleFacts
+from lyapcert.model.forms import Fact, Form, Label, Sample, Term, Vector, fact, unit_vector
 from lyapcert.model.oracles import Oracle, assumed
-from lyapcert.model.printing import show
-from lyapcert.model.syntax import Call, Node, Operation, Problem, Symbol, Variable, walk
+from lyapcert.model.properties.base import Wording
+from lyapcert.model.sentences import Sentence, named, sentence
+from lyapcert.model.steps import STEPS
+from lyapcert.model.syntax import (
+    Applied,
+    Call,
+    Group,
+    Node,
+    Operation,
+    Problem,
+    Symbol,
+    Variable,
+    difference,
+    rewritten,
+    walk,
+)
 
-MOST_ROWS = 64
+_POINT_LETTERS = "uvwpqyzab"
+"""For the arbitrary points of a hypothesis. The first two that the problem does not use are taken."""
+_ENVELOPE = (
+    "{} is a subgradient at {} of the envelope of {} on the finitely many points of this proof: the greatest function "
+    "with the same values there and the same lower bound on its curvature. It has subgradients at all those points."
+)
 
 
-class Dynamics(Arithmetic):
-    """Rows are measured from the equilibrium, and value atoms from the tangent at the solution.
-
-    Points, gradients and values stay absolute, so whatever does not cancel shows up as a row of the solution.
-    """
+class Dynamics(Basis, ABC):
+    """The equations of a problem, read. A subclass says how its variables move, and what its noise obeys."""
 
     earliest = 0
     """The first time at which all that V may see exists."""
@@ -31,15 +49,13 @@ class Dynamics(Arithmetic):
     first_step = 0
     """The offset from k of the earliest step whose equations are used."""
     stochastic = False
-    fastest: Scalar | None = None
-    """The greatest contraction that makes sense."""
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
-        super().__init__(dict(problem.params), symbols)
-        self.problem = problem
+        super().__init__(problem, symbols)
         self.used = walk(*problem.equations)
         self.observed = walk(*filter(None, (problem.measure, problem.lyapunov)))
         self.orders: dict[str, list[int]] = {}
+        """The derivatives, or the indices, at which the equations use each variable."""
         for node in self.used:
             if isinstance(node, Variable) and node.role != "noise":
                 self.orders.setdefault(node.name, []).append(node.order)
@@ -47,79 +63,63 @@ class Dynamics(Arithmetic):
         if not calls:
             raise ProblemError("the equations use no function or operator", problem.equations[0].place)
         self.properties = assumed(problem, self)
+        all_calls = calls + [node for node in self.observed if isinstance(node, Call)]
         self.oracles = {
-            name: Oracle(name, self.properties.get(name, []), _calls(name, self.used + self.observed))
+            name: Oracle(name, self.properties.get(name, []), [call for call in all_calls if call.name == name])
             for name in dict.fromkeys(call.name for call in calls)
         }
         self.rest = equilibrium(problem, symbols, list(self.oracles), list(self.orders))
-        self.solution = self._solution_name(calls)
-        self.rows: list[str] = [self.solution]
-        self.atoms: list[str] = ["1"]
-        self.row_origins: dict[int, tuple[Node, int]] = {}
-        """For each row that moves, the call or variable that made it, and the offset at which it did."""
-        self.atom_origins: dict[int, tuple[Call, int]] = {}
-        self.states: list[int] = []
-        self.steps: set[Scalar] = set()
-        """Proximal steps that vary with time, and must stay positive."""
-        self.values: dict[tuple[str, int], Vector] = {}
-        self.distances: dict[int, Call] = {}
-        """The rows that lead to a point from the minimiser nearest to it. V sees only their squared norms."""
-        self._slack_facts: list[Fact] = []
-        self._labels = {
-            call: name
-            for equation in problem.equations
-            for name, call in ((equation.left, equation.right), (equation.right, equation.left))
-            if isinstance(name, Variable) and isinstance(call, Call) and call.kind in ("prox", "resolvent")
-        }
-        self._proximal: list[tuple[str, Scalar, Vector, Sample]] = []
+        self.solution = self.label(self._solution(calls[0]))
+        self.new_row(self.solution)
         for name, oracle in self.oracles.items():
-            self.rows.append(f"{'grad ' if oracle.is_function else ''}{name}({self.solution})")
-            value = self.new_atom(f"{name}*") if oracle.is_function else None
+            self.new_row(self.label(self.gradient_at_solution(name)))
+            value = self.new_atom(self.label(Symbol("optimum", name))) if oracle.is_function else None
             oracle.samples.append(Sample(self.solution, unit_vector(SOLUTION), self.rest.gradients[name], value))
         self.fixed_rows, self.fixed_atoms = range(len(self.rows)), range(len(self.atoms))
+        self.states: list[int] = []
+        """The rows that are free at the present time."""
+        self.values: dict[tuple[str, int], Vector] = {}
+        """Each variable, by its name and its order."""
+        self.subgradient_rows: dict[int, Sample] = {}
+        """The rows that `add_subgradients` made, each with its sample."""
+        self.subgradients: dict[str, dict[str, Vector]] = {name: {} for name in self.oracles}
+        self.slack_facts: list[Fact] = []
 
+    @abstractmethod
+    def is_auxiliary(self, name: str) -> bool:
+        """Whether the variable is only a name for an expression in the others."""
+
+    @abstractmethod
     def motion(self) -> Callable[[Term], Form | None]:
         """Each term's own motion, or None where V may not use it. Samples and rows that this takes are added."""
-        raise NotImplementedError
 
+    @abstractmethod
     def generator(self, form: Form, motions: Mapping[Term, Form]) -> Form:
         """A(form), from the motions of its terms."""
-        raise NotImplementedError
 
+    @abstractmethod
     def noise_facts(self) -> Iterator[Fact]:
-        raise NotImplementedError
+        """What the noise obeys."""
 
-    def can_start_at(self, start: Scalar) -> bool:
-        """Whether a singularity there is mild enough for solutions to begin at it. If not, a theorem would be empty."""
+    @abstractmethod
+    def hypotheses(self, start: Scalar) -> Iterator[Sentence]:
+        """What a theorem assumes of the solutions from this time on, and of their noise."""
+
+    @abstractmethod
+    def generator_in_words(self) -> tuple[str, str]:
+        """The name that a proof gives to the generator, and the words that introduce A(V), with {0} for V."""
+
+    def has_solutions_from(self, start: Scalar) -> bool:
+        """Whether a singularity there is mild enough for solutions to begin at it."""
         return True
 
-    def show(self, node: Node, offset: int = 0) -> str:
-        return show(self._spelled_out(node, offset) if offset else node, self.problem.clock, offset)
+    def can_start_at(self, start: Scalar) -> bool:
+        """Whether a theorem from this time would speak of more than the solutions that begin at the equilibrium."""
+        return True
 
-    def _spelled_out(self, node: Node, offset: int) -> Node:
-        """A step a that depends on k keeps its name at k alone. At another index the name would misstate the point."""
-        match node:
-            case Symbol(role="parameter") if not is_constant(self.scalar(node)):
-                return Symbol("parameter", f"({text(shifted(self.scalar(node), offset), 'k')})")
-            case Operation():
-                return replace(node, operands=tuple(self._spelled_out(part, offset) for part in node.operands))
-            case Call():
-                return replace(node, arguments=tuple(self._spelled_out(part, offset) for part in node.arguments))
-        return node
-
-    def new_row(self, name: str, origin: tuple[Node, int] | None = None) -> Vector:
-        if len(self.rows) >= MOST_ROWS:
-            raise ProblemError(f"the problem needs more than {MOST_ROWS} vectors, which is the limit")
-        self.rows.append(name)
-        if origin:
-            self.row_origins[len(self.rows) - 1] = origin
-        return unit_vector(len(self.rows) - 1)
-
-    def new_atom(self, name: str) -> Form:
-        if len(self.atoms) >= MOST_ROWS:
-            raise ProblemError(f"the problem needs more than {MOST_ROWS} function values, which is the limit")
-        self.atoms.append(name)
-        return Form({(ATOM, len(self.atoms) - 1): ONE})
+    def dimension(self) -> Scalar | None:
+        """That of the space, where the facts depend on it."""
+        return None
 
     def leaf(self, node: Node, offset: int) -> Vector | Form:
         match node:
@@ -127,116 +127,63 @@ class Dynamics(Arithmetic):
                 return self.rest.states.get(node.name, unit_vector(SOLUTION))
             case Symbol(role="optimum") | Call() if node.name not in self.oracles:
                 raise ProblemError(f"the equations do not use '{node.name}'", node.place)
-            case Symbol(role="optimum") if (value := self.oracles[node.name].samples[0].value) is not None:
+            case Symbol(role="optimum") if (optimum := self.oracles[node.name].samples[0].value) is not None:
+                return optimum
+            case Call() if (value := STEPS[node.kind].now(self, node, offset)) is not None:
                 return value
-            case Call(kind="value") if (value := self.sample(node, offset).value) is not None:
-                return value
-            case Call(kind="gradient" | "operator") if (gradient := self.sample(node, offset).gradient) is not None:
-                return gradient
-            case Call(kind="prox" | "resolvent"):
-                return self.sample(node, offset).point
-            case Call(kind="distance"):
-                return self._distance(node, offset)
-        raise ProblemError(f"{self.show(node)} has no meaning in this problem", node.place)
+        raise ProblemError(f"{self.label(node).name} has no meaning in this problem", node.place)
 
     def sample(self, call: Call, offset: int) -> Sample:
-        """The sample that a call reads. Calls at one point share it."""
-        oracle, point = self.oracles[call.name], self.vector(call.arguments[0], offset)
-        if call.kind in ("prox", "resolvent"):
-            return self._proximal_sample(oracle, call, offset, point)
-        for sample in oracle.samples:
-            if sample.point == point:
-                return sample
-        name, solution = self.show(call.arguments[0], offset), oracle.samples[0]
-        gradient = None
-        if oracle.linear:
-            gradient = (point - solution.point) * oracle.low + self.rest.gradients[call.name]
-        elif oracle.single_valued:
-            origin = replace(call, kind="gradient" if oracle.is_function else "operator", arguments=call.arguments[:1])
-            label = self.show(origin, offset)
-            if solution.gradient:
-                label += f" - {self.rows[1 + list(self.oracles).index(call.name)]}"
-            gradient = self.new_row(label, (origin, offset)) + self.rest.gradients[call.name]
-        return self._add_sample(oracle, call, offset, Sample(name, point, gradient, None))
+        """The sample that a call reads, `offset` steps after the present."""
+        return STEPS[call.kind].sample(self, call, offset)
 
-    def _distance(self, call: Call, offset: int) -> Form:
-        """The nearest minimiser is one more sample, with the value f* and no gradient left."""
-        oracle = self.oracles[call.name]
-        if len(self.oracles) > 1 or not oracle.is_function:
-            raise ProblemError("a distance to the minimisers needs exactly one function", call.place, "Use |x - x*|^2.")
-        sample, solution = self.sample(call, offset), oracle.samples[0]
-        nearest = next((known for point, known in oracle.distances if point is sample), None)
-        if nearest is None:
-            nearest = solution
-            if not oracle.unique and sample is not solution:
-                name = f"proj({sample.name})"
-                away = self.new_row(f"{sample.name} - {name}", (call, offset))
-                self.distances[max(away)] = call
-                nearest = replace(solution, name=name, point=sample.point - away)
-                oracle.samples.append(nearest)
-            oracle.distances.append((sample, nearest))
-        return norm2(sample.point - nearest.point)
+    def state_row(self, variable: Variable, rest: Vector) -> Vector:
+        """A new row for a state, measured from its equilibrium."""
+        shown = difference(variable, Symbol("equilibrium", variable.name)) if rest else variable
+        row = self.new_row(self.label(shown), (variable, 0))
+        self.states.extend(row)
+        return row
 
-    def at_most(self, bound: Form, name: str) -> Form:
-        """A motion of which only an upper bound is known. Its slack must cancel, which fixes the term's sign in V."""
-        slack = self.new_atom(f"slack of {name}")
-        self._slack_facts.append(Fact(f"the nearest minimiser may change in {name}", slack))
-        return bound - slack
+    def distance_motion(self, bound: Form, row: int) -> Form:
+        """The motion of a squared distance to the minimisers, which is at most `bound`, its motion with p held still.
 
-    def facts(self) -> Iterator[Fact]:
-        for oracle in self.oracles.values():
-            yield from oracle.facts()
-        yield from self._slack_facts
-        yield from self.noise_facts()
+        The slack between them must cancel in a proof, and it can only if V holds the distance with a factor >= 0.
+        """
+        distance = self.label(self.distances[row])
+        slack = Applied("slack", (distance.tree,))
+        meaning = sentence("{} is what {} gains when the nearest minimiser changes.", slack, distance.tree)
+        atom = self.new_atom(Label(f"slack of {distance.name}", slack, meaning))
+        self.slack_facts.append(fact(("the nearest minimiser may change in ", distance), atom))
+        return bound - atom
 
-    def _proximal_sample(self, oracle: Oracle, call: Call, offset: int, argument: Vector) -> Sample:
-        """u = prox(a f, v) is a point at which (v - u)/a is a subgradient."""
-        step, solution = self.scalar(call.arguments[1], offset), oracle.samples[0]
-        if sign(step) <= 0:
-            raise ProblemError(f"the step of a {call.kind} must be positive", call.place)
-        if not is_constant(step):
-            self.steps.add(step)
-        excess = argument - solution.point - self.rest.gradients[call.name] * step
-        if not excess and oracle.low is not None and sign(oracle.low) >= 0:
-            return solution
-        for *key, sample in self._proximal:
-            if key == [call.name, step, argument]:
-                return sample
-        label = self._labels.get(call)
-        name = self.show(label or call, offset)
-        if oracle.linear and 1 + step * oracle.low:
-            moved = excess * self.reciprocal(1 + step * oracle.low)
-        else:
-            moved = self.new_row(f"{name} - {f'{label.name}*' if label else self.solution}", (call, offset))
-        point = moved + solution.point
-        sample = self._add_sample(
-            oracle, call, offset, Sample(name, point, (argument - point) * self.reciprocal(step), None)
-        )
-        self._proximal.append((call.name, step, argument, sample))
-        return sample
+    def add_subgradients(self) -> None:
+        """A row for a subgradient of the convex envelope, at each sample with a value and no gradient.
 
-    def _add_sample(self, oracle: Oracle, call: Call, offset: int, sample: Sample) -> Sample:
-        solution = oracle.samples[0]
-        if len(oracle.samples) >= MOST_ROWS:
-            raise ProblemError(f"{call.name} is used at more than {MOST_ROWS} points, which is the limit", call.place)
-        if solution.value is not None:
-            moved = sample.point - solution.point
-            if oracle.linear:
-                gap = norm2(moved) * (oracle.low / 2)
-            else:
-                label = f"{call.name}({sample.name}) - {call.name}*"
-                if solution.gradient:
-                    label += f" - <grad {call.name}({self.solution}), {sample.name} - {self.solution}>"
-                gap = self.new_atom(label)
-                self.atom_origins[len(self.atoms) - 1] = call, offset
-            sample = replace(sample, value=gap + self.tangent(call.name, sample.point))
-        oracle.samples.append(sample)
-        return sample
+        It depends on all the samples, later ones too. So facts may use it, but V may not, and no noise is
+        orthogonal to it. Where the limit on rows leaves no room, a proof does without.
+        """
+        for name, oracle in self.oracles.items():
+            for sample in oracle.samples if oracle.is_function and oracle.low is not None else ():
+                if sample.gradient is None and len(self.rows) < MOST_ROWS:
+                    subgradient: Node = Applied("subgrad", (named(name), sample.label.tree))
+                    meaning = sentence(_ENVELOPE, subgradient, sample.label.tree, named(name))
+                    if at_rest := self.rest.gradients[name]:
+                        subgradient = difference(subgradient, self.gradient_at_solution(name))
+                    row = self.new_row(self.label(subgradient, meaning))
+                    self.subgradient_rows[max(row)], self.subgradients[name][sample.name] = sample, row + at_rest
 
-    def tangent(self, name: str, point: Vector) -> Form:
-        """f* + <grad f(x*), point - x*>."""
-        solution = self.oracles[name].samples[0]
-        return dot(self.rest.gradients[name], point - solution.point).add(solution.value or {})
+    def oracle_facts(self) -> list[OracleFacts]:
+        """What is known of each function and operator."""
+        return [
+            OracleFacts(oracle, self.wording(name), self.subgradients[name]) for name, oracle in self.oracles.items()
+        ]
+
+    def wording(self, name: str) -> Wording:
+        """The names in which hypotheses about this function or operator are stated."""
+        taken = {*self.orders, *self.oracles, *self.properties, *self.params, *self.symbols}
+        candidates = chain(_POINT_LETTERS, (f"u{number}" for number in count(1)))
+        first, second = islice((named(letter) for letter in candidates if letter not in taken), 2)
+        return Wording(name, self.oracles[name].is_function, self.solution.tree, (first, second))
 
     def solve_equations(self, offset: int) -> None:
         """Add to `values` each variable's highest derivative or newest iterate, as equations become ready."""
@@ -271,38 +218,24 @@ class Dynamics(Arithmetic):
         resting = [name for name, vector in self.rest.states.items() if vector == {SOLUTION: ONE}]
         return sorted(resting, key=self.is_auxiliary)
 
-    def is_auxiliary(self, name: str) -> bool:
-        raise NotImplementedError
-
     def current(self, name: str) -> Variable:
         """The variable as a default measure reads it."""
         return Variable("state", name, 0)
 
-    def _solution_name(self, calls: list[Call]) -> str:
+    def _solution(self, first_call: Call) -> Node:
+        """x* if x rests at the solution, or else another state that does, or else the point of the first call."""
         resting = self.resting_states()
         if resting and "x" not in resting:
-            return f"{resting[0]}*"
+            return Symbol("equilibrium", resting[0])
         if resting or "x" not in self.orders:
-            return "x*"
-        point = _at_rest(calls[0] if calls[0].kind in ("prox", "resolvent") else calls[0].arguments[0])
-        return f"({self.show(point)})" if isinstance(point, Operation) else self.show(point)
-
-
-def _calls(name: str, nodes: list[Node]) -> list[Call]:
-    return [node for node in nodes if isinstance(node, Call) and node.name == name]
+            return Symbol("equilibrium", "x")
+        point = rewritten(
+            STEPS[first_call.kind].solution_point(first_call),
+            lambda node: Symbol("equilibrium", node.name) if isinstance(node, Variable) else None,
+        )
+        return Group(point) if isinstance(point, Operation) else point
 
 
 def _implicit(equation: Node, offset: int, unknowns: Mapping[tuple[str, int], int]) -> bool:
     inside = walk(*(node for node in walk(equation) if isinstance(node, Call)))
     return any(isinstance(node, Variable) and (node.name, node.order + offset) in unknowns for node in inside)
-
-
-def _at_rest(node: Node) -> Node:
-    match node:
-        case Variable():
-            return Symbol("equilibrium", node.name)
-        case Operation():
-            return replace(node, operands=tuple(map(_at_rest, node.operands)))
-        case Call():
-            return replace(node, arguments=tuple(map(_at_rest, node.arguments)))
-    return node

@@ -1,26 +1,17 @@
 """Where the dynamics rests: each state in terms of the solution and the gradients there."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Subspace
 from lyapcert.exact.scalars import Scalar, is_constant, sign
 from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.basis import SOLUTION, Equilibrium
+from lyapcert.model.clock import CLOCKS
 from lyapcert.model.forms import Form, Vector, unit_vector
+from lyapcert.model.frozen import frozen
+from lyapcert.model.steps import STEPS
 from lyapcert.model.syntax import Call, Diffusion, Node, Problem, Variable
-
-SOLUTION = 0
-"""The row of the solution. The rows after it are the gradients there, one for each function or operator."""
-
-
-@dataclass(frozen=True)
-class Equilibrium:
-    """The solution is a zero of the sum of the gradients, with these weights."""
-
-    states: Mapping[str, Vector]
-    gradients: Mapping[str, Vector]
-    weights: Mapping[str, Scalar]
 
 
 class _AtRest(Arithmetic):
@@ -28,28 +19,21 @@ class _AtRest(Arithmetic):
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar], oracles: Sequence[str], states: Sequence[str]):
         super().__init__(dict(problem.params), symbols)
-        self.flow = problem.clock == "t"
+        self.clock = CLOCKS[problem.clock]
         self.gradients = {name: row for row, name in enumerate(oracles, SOLUTION + 1)}
         self.states = {name: row for row, name in enumerate(states, SOLUTION + 1 + len(oracles))}
         self.conditions: list[Vector] = []
 
     def leaf(self, node: Node, offset: int) -> Vector | Form:
-        solution = unit_vector(SOLUTION)
         match node:
             case Diffusion() | Variable(role="noise"):
                 return Vector()
             case Variable():
-                return Vector() if self.flow and node.order else unit_vector(self.states[node.name])
-            case Call(kind="gradient" | "operator" | "hessian"):
-                self.conditions.append(self.vector(node.arguments[0]) - solution)
-                if node.kind == "hessian":
-                    self.vector(node.arguments[1])
-                    return Vector()
-                return unit_vector(self.gradients[node.name])
-            case Call(kind="prox" | "resolvent"):
-                pull = unit_vector(self.gradients[node.name]) * self.scalar(node.arguments[1])
-                self.conditions.append(self.vector(node.arguments[0]) - pull - solution)
-                return solution
+                return Vector() if self.clock.vanishes_at_rest(node.order) else unit_vector(self.states[node.name])
+            case Call() if found := STEPS[node.kind].at_rest(self, node, unit_vector(self.gradients[node.name])):
+                value, condition = found
+                self.conditions.append(condition)
+                return value
         raise ProblemError(
             "the equations must be linear in states and gradients, and cannot use function values or the solution",
             node.place,
@@ -82,7 +66,7 @@ def equilibrium(
             "At an equilibrium, every gradient must be taken at one point, and a positive sum of them must vanish.",
         )
     return Equilibrium(
-        {name: Vector(solved.pivots[row]) for name, row in rest.states.items()},
-        {name: Vector(solved.reduce(unit_vector(row))) for name, row in rest.gradients.items()},
-        {name: relation[row] / relation[rows[0]] for name, row in rest.gradients.items()},
+        frozen({name: Vector(solved.pivots[row]) for name, row in rest.states.items()}),
+        frozen({name: Vector(solved.reduce(unit_vector(row))) for name, row in rest.gradients.items()}),
+        frozen({name: relation[row] / relation[rows[0]] for name, row in rest.gradients.items()}),
     )

@@ -5,12 +5,34 @@ from functools import cache
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Linear
-from lyapcert.exact.positivity import regular
-from lyapcert.exact.scalars import Scalar, derivative, is_constant, sign, value_at
-from lyapcert.exact.time.functions import TIME
+from lyapcert.exact.scalars import Scalar, derivative, is_constant, sign
 from lyapcert.model.dynamics import Dynamics
-from lyapcert.model.forms import ATOM, Fact, Form, Term, Vector, constant, dot, norm2, unit_vector
-from lyapcert.model.syntax import Call, Diffusion, Node, Problem, Symbol, Variable
+from lyapcert.model.forms import ATOM, Fact, Form, Label, Sample, Term, Vector, constant, dot, fact, norm2, unit_vector
+from lyapcert.model.poles import forced_conditions, is_mild, pins_the_solution
+from lyapcert.model.properties.noise import Noise
+from lyapcert.model.sentences import NOUGHT, Sentence, Value, listed, named, sentence, weighted_sum
+from lyapcert.model.steps import Hessian
+from lyapcert.model.syntax import (
+    Applied,
+    Call,
+    Diffusion,
+    Juxtaposed,
+    Node,
+    Operation,
+    Problem,
+    Relation,
+    Symbol,
+    Variable,
+)
+
+_MARTINGALE = (
+    "On bounded time intervals, the suprema of the squared states, squared gradients and function values have "
+    "finite expectations. So Ito's formula holds in expectation: its stochastic integral is a martingale."
+)
+_ITO_TERM = (
+    "In {0}, {1} is the rate of the quadratic covariation of {2}. Where {3} has no second derivative, Ito's formula "
+    "applies to its mollifications, which have the same bounds on their curvature, and this term is their limit."
+)
 
 
 class Flow(Dynamics):
@@ -19,15 +41,11 @@ class Flow(Dynamics):
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
         super().__init__(problem, symbols)
         self.diffusions: dict[int, Diffusion] = {}
-        self._trace_facts: list[Fact] = []
-        self._hessians: list[tuple[str, Vector, Vector, Vector]] = []
+        self.trace_facts: list[Fact] = []
         for name, orders in self.orders.items():
             for order in range(max(orders)):
-                node = Variable("state", name, order)
                 rest = Vector() if order else self.rest.states[name]
-                row = self.new_row(self.show(node) + (f" - {name}*" if rest else ""), (node, 0))
-                self.states.extend(row)
-                self.values[name, order] = row + rest
+                self.values[name, order] = self.state_row(Variable("state", name, order), rest) + rest
         if not self.states:
             raise ProblemError("the equations have no derivative and no iteration index", problem.equations[0].place)
         self.solve_equations(0)
@@ -39,51 +57,29 @@ class Flow(Dynamics):
     def is_auxiliary(self, name: str) -> bool:
         return not max(self.orders[name])
 
-    def can_start_at(self, start: Scalar) -> bool:
-        """Drifts may be as singular as 1/t, and the variance of the noise must be integrable."""
-        for name, orders in self.orders.items():
-            for row, x in self.values[name, max(orders)].items():
-                if not regular(x, start, closed=True):
-                    damped = (x * x if row in self.diffusions else x) * (TIME - start)
-                    if not regular(damped, start, closed=True) or (row in self.diffusions and value_at(damped, start)):
-                        return False
-        return True
-
     def leaf(self, node: Node, offset: int) -> Vector | Form:
         match node:
             case Variable() if (node.name, node.order) in self.values:
                 return self.values[node.name, node.order]
             case Diffusion():
-                for row, known in self.diffusions.items():
-                    if known == node:
-                        return unit_vector(row)
-                vector = self.new_row(self.show(node))
-                self.diffusions[max(vector)] = node
-                return vector
+                return self._diffusion(node)
             case Call(kind="prox" | "resolvent"):
                 raise ProblemError(f"{node.kind} belongs in an iteration, not in a flow", node.place)
             case Call() if any(self._noise_in(self.vector(argument)) for argument in node.arguments):
                 raise ProblemError("white noise cannot stand inside a function", node.place)
-            case Call(kind="hessian") if node.name in self.oracles:
-                return self._hessian(
-                    node.name, self.vector(node.arguments[0]), self.vector(node.arguments[1]), self.show(node)
-                )
         return super().leaf(node, offset)
 
-    def _hessian(self, name: str, point: Vector, direction: Vector, text: str) -> Vector:
-        """H(point) direction. Constant multiples of one direction share a row."""
-        oracle = self.oracles[name]
-        if not direction or oracle.linear:
-            return direction * oracle.low if direction else direction
-        for known_name, known_point, known, image in self._hessians:
-            if (known_name, known_point, known.keys()) == (name, point, direction.keys()):
-                ratio = direction[min(known)] / known[min(known)]
-                if is_constant(ratio) and known * ratio == direction:
-                    return image * ratio
-        image = self.new_row(text)
-        self._hessians.append((name, point, direction, image))
-        oracle.probes.append((text, direction, image))
-        return image
+    def _diffusion(self, node: Diffusion) -> Vector:
+        for row, known in self.diffusions.items():
+            if known == node:
+                return unit_vector(row)
+        matrix = _matrix(node)
+        inner_product = Relation(Operation("inner", (named("M"), named("N"))), "=", _trace(named("M"), named("N")))
+        identity = sentence(", and {} is the identity", matrix) if node.matrix is None else ()
+        meaning = sentence("Matrices have the inner product {}{}.", inner_product, identity)
+        vector = self.new_row(Label(self.label(node).name, matrix, meaning))
+        self.diffusions[max(vector)] = node
+        return vector
 
     def _noise_in(self, vector: Vector) -> bool:
         return any(row in self.diffusions for row in vector)
@@ -101,6 +97,8 @@ class Flow(Dynamics):
         return form
 
     def motion(self) -> Callable[[Term], Form | None]:
+        """Each term's derivative, or its drift by Itô's formula. A gradient moves only if it is Lipschitz."""
+
         @cache
         def of_row(row: int) -> Vector | None:
             if row in self.fixed_rows:
@@ -115,7 +113,11 @@ class Flow(Dynamics):
                 ):
                     point = self.vector(call.arguments[0])
                     if (velocity := of_vector(point)) is not None and not self._noise_in(velocity):
-                        return self._hessian(call.name, point, velocity, f"d/dt {self.show(call)}")
+                        rate = Applied("d/dt", (call,))
+                        meaning = sentence(
+                            "{} is locally Lipschitz in time, so {} exists almost everywhere.", call, rate
+                        )
+                        return Hessian.product(self, call.name, point, velocity, self.label(rate, meaning))
             return None
 
         def of_vector(vector: Vector) -> Vector | None:
@@ -133,25 +135,33 @@ class Flow(Dynamics):
                     return None
                 change = dot(self._drift(left), unit_vector(term[1])).add(dot(unit_vector(term[0]), self._drift(right)))
                 change.add(self._covariation(left, right))
-                return self.at_most(change, self.show(self.distances[term[0]])) if term[0] in self.distances else change
+                return self.distance_motion(change, term[0]) if term[0] in self.distances else change
             if term[1] in self.fixed_atoms:
                 return Form()
             call, _ = self.atom_origins[term[1]]
-            sample, oracle = self.sample(call, 0), self.oracles[call.name]
-            if sample.gradient is None or (velocity := of_vector(sample.point)) is None:
-                return None
-            change = dot(sample.gradient - self.rest.gradients[call.name], self._drift(velocity))
-            if spread := self._covariation(velocity, velocity):
-                if not oracle.lipschitz:
-                    return None
-                trace = self.new_atom(f"tr(Sigma hess {call.name}({sample.name}))")
-                where = f"of {call.name} along the noise at {sample.name}"
-                self._trace_facts.append(Fact(f"least curvature {where}", trace - spread * oracle.low))
-                self._trace_facts.append(Fact(f"greatest curvature {where}", spread * oracle.high - trace))
-                change.add(trace, ONE / 2)
-            return change
+            sample = self.sample(call, 0)
+            velocity = None if sample.gradient is None else of_vector(sample.point)
+            return None if velocity is None else self._value_motion(call.name, sample, velocity)
 
         return of_term
+
+    def _value_motion(self, name: str, sample: Sample, velocity: Vector) -> Form | None:
+        """The chain rule. Itô's term is an unknown between the least and the greatest curvature times the variance."""
+        change = dot(Vector(sample.gradient or {}) - self.rest.gradients[name], self._drift(velocity))
+        if variance := self._covariation(velocity, velocity):
+            low, high = self.oracles[name].low, self.oracles[name].high
+            if low is None or high is None:
+                return None
+            term = Applied("tr", (Juxtaposed((named("Sigma"), Call("hessian", name, (sample.label.tree,)))),))
+            meaning = sentence(_ITO_TERM, term, named("Sigma"), sample.label.tree, named(name))
+            trace, where = (
+                self.new_atom(self.label(term, meaning)),
+                ("curvature of ", self.label(named(name)), " along the noise at "),
+            )
+            self.trace_facts.append(fact(("least ", *where, sample.label), trace - variance * low))
+            self.trace_facts.append(fact(("greatest ", *where, sample.label), variance * high - trace))
+            change.add(trace, ONE / 2)
+        return change
 
     def generator(self, form: Form, motions: Mapping[Term, Form]) -> Form:
         change = _explicit_change(form, Form())
@@ -160,21 +170,30 @@ class Flow(Dynamics):
         return change
 
     def noise_facts(self) -> Iterator[Fact]:
-        yield from self._trace_facts
+        yield from self.trace_facts
         for row, node in self.diffusions.items():
-            trace = norm2(unit_vector(row))
-            if node.matrix is None:
-                yield Fact(f"variance of {self.rows[row]}", constant(self._dimension(node)) - trace, equality=True)
-            for bound in self.properties.get(node.matrix or "", []):
-                if bound.node.name != "noise":
-                    raise ProblemError(f"{bound.node.name} belongs to iterations", bound.node.place, "Use noise(s2).")
-                yield Fact(f"variance of {self.rows[row]}", constant(bound.values[0]) - trace)
+            title, trace = ("variance of ", self.label(node)), norm2(unit_vector(row))
+            if node.matrix is None and (dimension := self.dimension()) is not None:
+                yield fact(title, constant(dimension) - trace, equality=True)
+            for level in self._variances(node):
+                yield fact(title, constant(level) - trace)
 
-    def _dimension(self, node: Diffusion) -> Scalar:
+    def _variances(self, node: Diffusion) -> Iterator[Scalar]:
+        """The assumed bounds on tr(S S^T)."""
+        for known in self.properties.get(node.matrix or "", []):
+            if not isinstance(known, Noise) or known.with_gradient:
+                raise ProblemError(f"{known.name} belongs to iterations", known.node.place, "Use noise(s2).")
+            yield known.bound()[1]
+
+    def dimension(self) -> Scalar | None:
+        """A Brownian motion with no matrix has the dimension as its variance."""
+        bare = next((node for node in self.diffusions.values() if node.matrix is None), None)
+        if bare is None:
+            return None
         if "dim" not in self.params and "dim" not in self.symbols:
             raise ProblemError(
                 "a scalar times a Brownian motion is noise whose trace grows with the dimension",
-                node.place,
+                bare.place,
                 "Give it with --set dim=10, or write S*dB and assume S: noise(s2).",
             )
         dimension = self.scalar(Symbol("parameter", "dim"))
@@ -182,6 +201,70 @@ class Flow(Dynamics):
             raise ProblemError("dim must be a positive whole number", self.params["dim"].place)
         return dimension
 
+    def _highest_derivatives(self) -> list[Vector]:
+        return [self.values[name, max(orders)] for name, orders in self.orders.items()]
+
+    def has_solutions_from(self, start: Scalar) -> bool:
+        return all(is_mild(vector, self.diffusions.keys(), start) for vector in self._highest_derivatives())
+
+    def can_start_at(self, start: Scalar) -> bool:
+        if not self.has_solutions_from(start):
+            return False
+        conditions = forced_conditions(self._highest_derivatives(), start)
+        drifts = [self._drift(self.values[name, order + 1]) for name, order in self._state_orders()]
+        return not conditions or not pins_the_solution(self, conditions, drifts, start)
+
+    def _state_orders(self) -> list[tuple[str, int]]:
+        return [(name, order) for name, orders in self.orders.items() for order in range(max(orders))]
+
+    def hypotheses(self, start: Scalar) -> Iterator[Sentence]:
+        time, first = Symbol("clock", self.clock.name), Value(start)
+        if self.stochastic:
+            words = "The solution is a continuous adapted process on {}, and the equations hold in Ito's sense."
+            yield sentence(words, Relation(time, ">=", first))
+        else:
+            higher = any(order for _, order in self._state_orders())
+            subject = "The solution, with its derivatives below the highest," if higher else "The solution"
+            words = " is continuous at {} and continuously differentiable after it."
+            yield sentence(subject + words, Relation(time, "=", first))
+        if conditions := forced_conditions(self._highest_derivatives(), start):
+            sides = (
+                weighted_sum((vector[row], self.rows[row].tree) for row in sorted(vector)) for vector in conditions
+            )
+            stated = listed([Relation(self.at_time(side, start), "=", NOUGHT) for side in sides])
+            yield sentence("It starts with {}, which the pole of the equations there forces.", stated)
+        if self.stochastic:
+            yield from self._noise_hypotheses()
+
+    def _noise_hypotheses(self) -> Iterator[Sentence]:
+        motions = list(dict.fromkeys(named(node.brownian) for node in self.diffusions.values()))
+        kind = "are independent standard Brownian motions" if motions[1:] else "is a standard Brownian motion"
+        yield sentence(f"{{}} {kind}.", listed(motions))
+        for node in self.diffusions.values():
+            for level in self._variances(node):
+                bound = Relation(_trace(_matrix(node), _matrix(node)), "<=", Value(level))
+                yield sentence("{} is progressively measurable, with {} at all times.", _matrix(node), bound)
+        yield (_MARTINGALE,)
+
+    def generator_in_words(self) -> tuple[str, str]:
+        if self.stochastic:
+            words = (
+                "{0} is built from the states by inner products and by functions with bounded curvature, so Ito's "
+                "formula applies. By the equations, the drift of {0} is"
+            )
+            return "drift", words
+        return "d/dt", "By the equations, the derivative of {0} along a solution is"
+
+
+def _matrix(node: Diffusion) -> Node:
+    """What multiplies the Brownian motion."""
+    return Applied(node.matrix, node.arguments) if node.matrix and node.arguments else named(node.matrix or "I")
+
+
+def _trace(left: Node, right: Node) -> Node:
+    return Applied("tr", (Juxtaposed((left, Operation("power", (right, named("T"))))),))
+
 
 def _explicit_change(combination: Linear, empty: Linear) -> Linear:
+    """The derivative of the coefficients alone."""
     return empty.add({key: derivative(value) for key, value in combination.items() if not is_constant(value)})

@@ -7,11 +7,23 @@ from math import inf
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, shifted
+from lyapcert.model.basis import SOLUTION
 from lyapcert.model.dynamics import Dynamics
-from lyapcert.model.equilibrium import SOLUTION
-from lyapcert.model.forms import ATOM, Fact, Form, Term, Vector, constant, dot, norm2, unit_vector
-from lyapcert.model.oracles import Assumed
-from lyapcert.model.syntax import Call, Node, Problem, Variable
+from lyapcert.model.forms import ATOM, Fact, Form, Term, Vector, constant, dot, fact, norm2, unit_vector
+from lyapcert.model.properties.noise import Noise
+from lyapcert.model.sentences import Sentence, Value, listed, sentence, weighted_sum
+from lyapcert.model.syntax import (
+    Applied,
+    Call,
+    Node,
+    Operation,
+    Problem,
+    Relation,
+    Symbol,
+    Variable,
+    difference,
+    squared_norm,
+)
 
 
 class Iteration(Dynamics):
@@ -19,8 +31,6 @@ class Iteration(Dynamics):
 
     A step is named by the offset at which it reads the equations. `present` is the one that leads from k to k + 1.
     """
-
-    fastest = ONE
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
         super().__init__(problem, symbols)
@@ -41,6 +51,7 @@ class Iteration(Dynamics):
         self.earliest = max(0, -self.first_step)
         self.lookback = self.present - self.first_step
         self.noises: dict[tuple[str, int], int] = {}
+        """The row of each noise, by its name and its step."""
         self._row_noises: dict[int, float] = {}
         for name in states:
             self._free_iterates(name)
@@ -73,12 +84,11 @@ class Iteration(Dynamics):
             node = Variable("state", name, order)
             if later is None:
                 rest = self.rest.states[name]
-                row = self.new_row(self.show(node) + (f" - {name}*" if rest else ""), (node, 0))
-                self.values[name, order] = rest + row
+                self.values[name, order] = rest + self.state_row(node, rest)
             else:
-                row = self.new_row(f"{self.show(later)} - {self.show(node)}", (node, 0))
+                row = self.new_row(self.label(difference(later, node)), (node, 0))
                 self.values[name, order] = self.values[name, order + 1] - row
-            self.states.extend(row)
+                self.states.extend(row)
             later = node
 
     def _run_through(self, step: int) -> None:
@@ -92,7 +102,9 @@ class Iteration(Dynamics):
                 step = node.order + offset - self._noise_orders[node.name]
                 self._run_through(step)
                 if (node.name, step) not in self.noises:
-                    self.noises[node.name, step] = max(self.new_row(self.show(node, offset), (node, offset)))
+                    self.noises[node.name, step] = max(
+                        self.new_row(self.label(self.later(node, offset)), (node, offset))
+                    )
                 return unit_vector(self.noises[node.name, step])
             case Variable() if node.name in self.orders:
                 self._run_through(node.order + offset - max(self.orders[node.name]))
@@ -145,7 +157,7 @@ class Iteration(Dynamics):
                 if left is None or right is None:
                     return None
                 square = dot(left, right)
-                return self.at_most(square, self.show(self.distances[term[0]])) if term[0] in self.distances else square
+                return self.distance_motion(square, term[0]) if term[0] in self.distances else square
             if term[1] in self.fixed_atoms:
                 return Form({term: ONE})
             call, offset = self.atom_origins[term[1]]
@@ -165,25 +177,58 @@ class Iteration(Dynamics):
     def noise_facts(self) -> Iterator[Fact]:
         """These hold in expectation. Noises of one step are not taken to be independent of each other."""
         for (name, step), row in self.noises.items():
-            noise = unit_vector(row)
-            for other, text in enumerate(self.rows):
-                if self._noise_of_row(other) < step:
-                    yield Fact(
-                        f"zero mean of {self.rows[row]} against {text}", dot(noise, unit_vector(other)), equality=True
-                    )
-            for bound in self.properties[name]:
-                yield Fact(
-                    f"{bound.node.name.replace('_', ' ')} bound on {self.rows[row]}", self._variance(bound, noise, step)
+            noise, label = unit_vector(row), self.rows[row]
+            for other, other_label in enumerate(self.rows):
+                if other not in self.subgradient_rows and self._noise_of_row(other) < step:
+                    title = "zero mean of ", label, " against ", other_label
+                    yield fact(title, dot(noise, unit_vector(other)), equality=True)
+            for known in self._noise_properties(name):
+                yield fact(
+                    (f"{known.name.replace('_', ' ')} bound on ", label), self._second_moment(known, noise, step)
                 )
 
-    def _variance(self, bound: Assumed, noise: Vector, step: int) -> Form:
-        values = [shifted(value, step) for value in bound.values]
-        if bound.node.name == "noise":
-            return constant(values[0]) - norm2(noise)
-        calls = {node for node in self.used if isinstance(node, Call)}
-        call = calls.pop()
-        if calls or call.kind != "gradient" or self._latest_noise(call, step) >= step:
-            raise ProblemError("expected_smoothness needs exactly one gradient in the equations", bound.node.place)
+    def _noise_properties(self, name: str) -> list[Noise]:
+        return [known for known in self.properties[name] if isinstance(known, Noise)]
+
+    def _second_moment(self, known: Noise, noise: Vector, step: int) -> Form:
+        """The assumed bound less the second moment."""
+        slope, level = (shifted(value, step) for value in known.bound())
+        if not known.with_gradient:
+            return constant(level) - norm2(noise)
+        call = self._only_gradient(known)
+        if self._latest_noise(call, step) >= step:
+            raise ProblemError(f"{known.name} needs exactly one gradient in the equations", known.node.place)
         sample = self.sample(call, step)
         gap = Form(sample.value or {}) - self.tangent(call.name, unit_vector(SOLUTION))
-        return gap * (4 * values[0]) + constant(2 * values[1]) - norm2(noise + Vector(sample.gradient or {}))
+        return gap * slope + constant(level) - norm2(noise + Vector(sample.gradient or {}))
+
+    def _only_gradient(self, known: Noise) -> Call:
+        call, *others = {node for node in self.used if isinstance(node, Call)}
+        if others or call.kind != "gradient":
+            raise ProblemError(f"{known.name} needs exactly one gradient in the equations", known.node.place)
+        return call
+
+    def hypotheses(self, start: Scalar) -> Iterator[Sentence]:
+        since = Relation(Symbol("clock", self.clock.name), ">=", Value(start + self.first_step))
+        yield sentence("The equations hold for every {}, from any earlier iterates.", since)
+        noises = [Variable("noise", name, order) for name, order in self._noise_orders.items()]
+        for noise in noises:
+            for known in self._noise_properties(noise.name):
+                yield sentence("Given the past, {} has mean zero and {}.", noise, self._stated_moment(known, noise))
+        if len({noise.order for noise in noises}) > 1:
+            yield sentence("That past includes {}.", listed([self.later(noise, -1) for noise in noises]))
+        if noises:
+            yield ("Iterates and gradients have finite second moments, and function values finite expectations.",)
+
+    def _stated_moment(self, known: Noise, noise: Variable) -> Node:
+        slope, level = known.bound()
+        vector: Node = noise
+        terms: list[tuple[Scalar, Node | None]] = [(level, None)]
+        if known.with_gradient:
+            call = self._only_gradient(known)
+            vector = Operation("sum", (call, noise))
+            terms.insert(0, (slope, self.wording(call.name).gap(call.arguments[0])))
+        return Relation(Applied("E", (squared_norm(vector),)), "<=", weighted_sum(terms))
+
+    def generator_in_words(self) -> tuple[str, str]:
+        return "Delta", "By the equations, the change of {0} in one step is"

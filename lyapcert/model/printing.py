@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from lyapcert.exact.printing import Binding, Printer, Written
-from lyapcert.model.syntax import Call, Diffusion, Node, Property, Relation, Symbol, Variable
+from lyapcert.exact.scalars import text
+from lyapcert.model.clock import CLOCKS
+from lyapcert.model.sentences import Value
+from lyapcert.model.syntax import Applied, Assumption, Call, Diffusion, Group, Juxtaposed, Node, Relation, Variable
 
 
-def show(node: Node, clock: str, offset: int = 0) -> str:
-    """The node as text. In an iteration, `offset` replaces k by k + offset; parameters keep their names."""
-    return ProblemPrinter(clock, offset).text(node)
+def show(node: Node, clock: str) -> str:
+    """The node as text. `clock` is the letter of the problem's time."""
+    return ProblemPrinter(clock).text(node)
 
 
 class ProblemPrinter(Printer):
     """Adds vectors, calls and relations to the arithmetic."""
 
-    def __init__(self, clock: str, offset: int = 0) -> None:
-        self.indexed, self.offset = clock == "k", offset
+    def __init__(self, clock: str) -> None:
+        self.clock = CLOCKS[clock]
 
     def write(self, node: Node) -> Written:
         """The node's text, and how tightly that binds."""
         match node:
             case Variable():
                 return self.variable(node), Binding.ATOM
-            case Symbol(role="clock") if self.offset and self.indexed:
-                return f"k {'+' if self.offset > 0 else '-'} {abs(self.offset)}", Binding.SUM
             case Call():
                 return self.call(node)
             case Diffusion(matrix=None):
@@ -32,8 +33,16 @@ class ProblemPrinter(Printer):
                 return f"{self.applied(node.matrix or '', node.arguments)}*d{node.brownian}", Binding.APPLIED
             case Relation():
                 return f"{self.text(node.left)} {node.sign} {self.text(node.right)}", Binding.SUM
-            case Property():
+            case Applied(name="d/dt"):
+                return f"d/dt {self.text(node.arguments[0])}", Binding.APPLIED
+            case Assumption() | Applied():
                 return self.applied(node.name, node.arguments), Binding.ATOM
+            case Juxtaposed():
+                return " ".join(self.within(factor, Binding.APPLIED) for factor in node.factors), Binding.PRODUCT
+            case Group(inner=Value() as value):
+                return f"({text(value.scalar, self.clock.name)})", Binding.ATOM
+            case Group():
+                return f"({self.text(node.inner)})", Binding.ATOM
         return super().write(node)
 
     def applied(self, name: str, arguments: tuple[Node, ...]) -> str:
@@ -42,9 +51,8 @@ class ProblemPrinter(Printer):
 
     def variable(self, node: Variable) -> str:
         """An iterate, a derivative or a differential."""
-        if self.indexed:
-            shift = node.order + self.offset
-            return f"{node.name}[k{shift:+}]" if shift else f"{node.name}[k]"
+        if self.clock.step:
+            return f"{node.name}[k{node.order:+}]" if node.order else f"{node.name}[k]"
         if node.role == "differential":
             return f"d{node.name}" if node.order == 1 else f"d^{node.order}{node.name}"
         return node.name + "'" * node.order
@@ -55,6 +63,8 @@ class ProblemPrinter(Printer):
         match node.kind:
             case "gradient":
                 return f"grad {node.name}({point})", Binding.ATOM
+            case "hessian" if len(node.arguments) == 1:
+                return f"hess {node.name}({point})", Binding.ATOM
             case "hessian":
                 return f"hess {node.name}({point})*{self.within(node.arguments[1], Binding.POWER)}", Binding.APPLIED
             case "distance":

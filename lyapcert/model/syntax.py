@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lyapcert.exact.tree import Node as Node
@@ -37,7 +38,8 @@ class Diffusion(Node):
 class Call(Node):
     """A function or operator at a point: f(x), grad f(x) and A(x) take (point,).
 
-    hess f(x)*v takes (point, direction); prox(a*f, x) and resolvent(a*A, x) take (point, step).
+    hess f(x)*v takes (point, direction), or only the point where a proof prints the matrix itself.
+    prox(a*f, x) and resolvent(a*A, x) take (point, step).
     dist(x, argmin f)^2, with its square, takes (point,).
     """
 
@@ -48,15 +50,15 @@ class Call(Node):
 
 @dataclass(frozen=True)
 class Relation(Node):
-    """An equation or inequality. a > b is stored as b < a."""
+    """An equation or inequality. A problem stores a > b as b < a; only theorems and proofs hold > and >=."""
 
     left: Node
-    sign: Literal["=", "<", "<="]
+    sign: Literal["=", "<", "<=", ">", ">="]
     right: Node
 
 
 @dataclass(frozen=True)
-class Property(Node):
+class Assumption(Node):
     """One assumption, such as f: smooth(L)."""
 
     subject: str
@@ -80,7 +82,7 @@ class Problem:
 
     clock: Literal["t", "k"]
     equations: tuple[Relation, ...]
-    assumptions: tuple[Property, ...]
+    assumptions: tuple[Assumption, ...]
     params: tuple[tuple[str, Node], ...] = ()
     measure: Node | None = None
     lyapunov: Node | None = None
@@ -92,14 +94,41 @@ class Problem:
     """Initial conditions that came with the equations, as typed."""
 
 
+@dataclass(frozen=True)
+class Applied(Node):
+    """A name with arguments that cannot be typed, and that a theorem or a proof prints: proj(x), tr(M), V(0)."""
+
+    name: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Group(Node):
+    """An expression that is always printed in parentheses."""
+
+    inner: Node
+
+
+@dataclass(frozen=True)
+class Juxtaposed(Node):
+    """A product that is printed without signs between its factors, as in S S^T."""
+
+    factors: tuple[Node, ...]
+
+
 def children(node: Node) -> tuple[Node, ...]:
+    """The nodes directly below this one."""
     match node:
         case Operation():
             return node.operands
-        case Call() | Property():
+        case Call() | Assumption() | Applied():
             return node.arguments
         case Relation():
             return node.left, node.right
+        case Group():
+            return (node.inner,)
+        case Juxtaposed():
+            return node.factors
     return ()
 
 
@@ -110,3 +139,32 @@ def walk(*nodes: Node) -> list[Node]:
         found.append(pending.pop())
         pending.extend(reversed(children(found[-1])))
     return found
+
+
+def rewritten(node: Node, rewrite: Callable[[Node], Node | None]) -> Node:
+    """The tree with each topmost node for which `rewrite` gives a replacement replaced."""
+    if (replacement := rewrite(node)) is not None:
+        return replacement
+    match node:
+        case Operation():
+            return replace(node, operands=tuple(rewritten(part, rewrite) for part in node.operands))
+        case Call() | Assumption() | Applied():
+            return replace(node, arguments=tuple(rewritten(part, rewrite) for part in node.arguments))
+        case Relation():
+            return replace(node, left=rewritten(node.left, rewrite), right=rewritten(node.right, rewrite))
+        case Group():
+            return Group(rewritten(node.inner, rewrite))
+        case Juxtaposed():
+            return Juxtaposed(tuple(rewritten(part, rewrite) for part in node.factors))
+    return node
+
+
+def difference(left: Node, right: Node) -> Node:
+    """left - right. A sum on the left gains one more term, and so needs no parentheses."""
+    terms = left.operands if isinstance(left, Operation) and left.operator == "sum" else (left,)
+    return Operation("sum", (*terms, Operation("negation", (right,))))
+
+
+def squared_norm(vector: Node) -> Node:
+    """|vector|^2"""
+    return Operation("inner", (vector, vector))

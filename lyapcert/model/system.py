@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from typing import TypeVar
 
 from flint import fmpq
@@ -13,126 +13,151 @@ from flint import fmpq
 from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import metered
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
-from lyapcert.model.clock import CLOCKS
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.flow import Flow
-from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Power, Term, constant
+from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Power, Term
+from lyapcert.model.frozen import Freezable
 from lyapcert.model.iteration import Iteration
-from lyapcert.model.syntax import Call, Node, Operation, Problem, Symbol
+from lyapcert.model.syntax import Call, Node, Operation, Problem, Symbol, difference, squared_norm
 
 Named = TypeVar("Named", Fact, Power)
 
+_DYNAMICS: dict[str, type[Flow | Iteration]] = {"t": Flow, "k": Iteration}
 
-class System:
-    """Built once from a problem, and only read afterwards. `symbols` stand in for parameters."""
+
+class System(Freezable):
+    """Built once from a problem, and frozen. `symbols` stand in for parameters that have no value."""
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar] | None = None) -> None:
-        self.problem, self.clock = problem, CLOCKS[problem.clock]
+        self.problem = problem
         try:
             with metered():
-                self._build(symbols or {})
+                self._read(symbols or {})
+                self._add_motions()
+                self._add_facts()
         except RecursionError:
             raise ProblemError("the parameters are nested too deeply", None, "Write their values out.") from None
         except Unsupported as reason:
             raise ProblemError(str(reason)) from None
+        self.freeze()
 
-    def _build(self, symbols: Mapping[str, Scalar]) -> None:
+    def _read(self, symbols: Mapping[str, Scalar]) -> None:
+        """The equations, the measure and a given V. The rows and atoms that they make are those of the present."""
         problem = self.problem
-        self.dynamics = dynamics = (Flow if problem.clock == "t" else Iteration)(problem, symbols)
+        self.dynamics: Dynamics = _DYNAMICS[problem.clock](problem, symbols)
+        dynamics, self.clock = self.dynamics, self.dynamics.clock
         self.measure_node = problem.measure or _default_measure(dynamics)
         self.measure = dynamics.form(self.measure_node)
         self.given = dynamics.form(problem.lyapunov) if problem.lyapunov else None
-        self.rows, self.atoms = dynamics.rows, dynamics.atoms
-        rows = [row for row in range(len(self.rows)) if row in dynamics.row_origins and row not in dynamics.distances]
-        moving = [(ATOM, atom) for atom in dynamics.atom_origins] + list(combinations_with_replacement(rows, 2))
-        moving += [(row, row) for row in dynamics.distances]
-        self._present = {*dynamics.fixed_rows, *rows}, len(self.atoms)
+        self.present_rows = {*dynamics.fixed_rows, *dynamics.row_origins} - dynamics.distances.keys()
+        self.present_atoms = range(len(dynamics.atoms))
         if not all(map(self.is_present, self.measure)):
             raise ProblemError("a measure cannot use Hessians or white noise", self.measure_node.place)
+
+    def _add_motions(self) -> None:
+        dynamics = self.dynamics
+        rows = sorted(self.present_rows.difference(dynamics.fixed_rows))
+        moving = [(ATOM, atom) for atom in dynamics.atom_origins] + list(combinations_with_replacement(rows, 2))
+        moving += [(row, row) for row in dynamics.distances]
         motion = dynamics.motion()
         self.motions = {
             term: change
             for term in dict.fromkeys([*moving, UNIT, *(self.given or ())])
             if self.is_present(term) and (change := motion(term)) is not None
         }
+        """The derivative, or the next value, of each term that V may hold."""
         self.family = [term for term in moving if term in self.motions]
         """The terms over which V is searched."""
         for term in self.given or ():
             if term not in self.motions:
                 raise ProblemError(
                     f"V cannot use {self.name(term)}: the assumptions do not let it be differentiated",
-                    problem.lyapunov.place if problem.lyapunov else None,
+                    self.problem.lyapunov.place if self.problem.lyapunov else None,
                     "A gradient needs smooth(L) and a point free of noise; a value at a noisy point needs smooth(L).",
                 )
-        self.facts = _named(fact for fact in dynamics.facts() if fact.form)
-        self.powers = _named(
-            power
-            for oracle in dynamics.oracles.values()
-            for power in oracle.powers()
-            if isinstance(power.exponent, fmpq)
+
+    def _add_facts(self) -> None:
+        dynamics = self.dynamics
+        dynamics.add_subgradients()
+        for row, sample in dynamics.subgradient_rows.items():
+            if all(map(self.is_present, sample.value or ())):
+                self.present_rows.add(row)
+        known = dynamics.oracle_facts()
+        facts = chain(*(oracle.linear() for oracle in known), dynamics.slack_facts, dynamics.noise_facts())
+        self.facts = _by_name(fact for fact in facts if fact.form)
+        self.powers = _by_name(
+            power for oracle in known for power in oracle.powers() if isinstance(power.exponent, fmpq)
         )
         """What a Łojasiewicz exponent other than 1/2 says. No linear fact holds it."""
-        self.present_facts = {
-            name: fact for name, fact in self.facts.items() if all(self.is_present(term) for term in fact.form)
-        }
+        self.present_facts = {name: fact for name, fact in self.facts.items() if all(map(self.is_present, fact.form))}
         """The facts about what V and the measure can see."""
+        self.rows, self.atoms = ([label.name for label in labels] for labels in (dynamics.rows, dynamics.atoms))
         forms = [self.measure, *self.motions.values(), *(fact.form for fact in self.facts.values())]
         forms += [form for power in self.powers.values() for form in (power.upper, power.base)]
         points = [sample.point for oracle in dynamics.oracles.values() for sample in oracle.samples]
-        self.varying = {
-            value for part in (*forms, *points) for value in part.values() if not is_constant(value)
-        } | dynamics.steps
+        self.varying = {x for part in (*forms, *points) for x in part.values() if not is_constant(x)} | dynamics.steps
         """The coefficients that depend on time."""
         self.noisy = any(UNIT in fact.form for fact in self.facts.values())
+        """Whether a fact holds a constant, as a bound on the noise does. Then a bound may have a floor."""
 
     def generator(self, form: Form) -> Form:
+        """A(form): its derivative, its drift, or its change in one step."""
         return self.dynamics.generator(form, self.motions)
 
     def change(self, function: Scalar) -> Scalar:
         """The generator on a function of time: its derivative, or its forward difference."""
-        return self.generator(constant(function)).at({UNIT: 1})
+        return self.clock.change(function)
 
     def is_present(self, term: Term) -> bool:
-        rows, atoms = self._present
+        """Whether the term speaks of the present alone, and not of how anything changes."""
         if term[0] == ATOM:
-            return term[1] < atoms
-        return (term[0] in rows and term[1] in rows) or self._is_distance(term)
+            return term[1] in self.present_atoms
+        return (term[0] in self.present_rows and term[1] in self.present_rows) or self._is_distance(term)
 
     def _is_distance(self, term: Term) -> bool:
         return term[0] == term[1] and term[0] in self.dynamics.distances
 
     def name(self, term: Term) -> str:
-        """The term in the notation of measures."""
+        """The term in the notation of measures. This is its key in a certificate."""
+        dynamics = self.dynamics
         if term[0] == ATOM:
-            return self.atoms[term[1]]
+            return dynamics.atoms[term[1]].name
         if self._is_distance(term):
-            return self.dynamics.show(self.dynamics.distances[term[0]])
-        left, right = self.rows[term[0]], self.rows[term[1]]
+            return dynamics.label(dynamics.distances[term[0]]).name
+        left, right = dynamics.rows[term[0]].name, dynamics.rows[term[1]].name
         return f"|{left}|^2" if term[0] == term[1] else f"<{left}, {right}>"
+
+    def tree(self, term: Term) -> Node | None:
+        """The term as a theorem prints it. None for the number 1."""
+        dynamics = self.dynamics
+        if term[0] == ATOM:
+            return None if term == UNIT else dynamics.atoms[term[1]].tree
+        if self._is_distance(term):
+            # The row may be that of a later step, which the call that made it does not show.
+            return dynamics.later(*dynamics.row_origins[term[0]])
+        return Operation("inner", (dynamics.rows[term[0]].tree, dynamics.rows[term[1]].tree))
 
 
 @lru_cache(maxsize=32)
 def system_of(problem: Problem) -> System:
-    """The search and the checker ask for the same system in turn."""
+    """The system that searches share. The kernel never uses it, and builds its own."""
     return System(problem)
 
 
-def _named(facts: Iterable[Named]) -> dict[str, Named]:
+def _by_name(facts: Iterable[Named]) -> dict[str, Named]:
     """A property that is stated twice gives two facts of one name."""
-    named: dict[str, Named] = {}
+    by_name: dict[str, Named] = {}
     for fact in facts:
-        while fact.name in named:
+        while fact.name in by_name:
             fact = replace(fact, name=fact.name + " again")
-        named[fact.name] = fact
-    return named
+        by_name[fact.name] = fact
+    return by_name
 
 
 def _default_measure(dynamics: Dynamics) -> Node:
     """f(x) - f* where there is one function and a state that tends to its minimiser, else |x - x*|^2."""
     [oracle, *others], resting = dynamics.oracles.values(), dynamics.resting_states()
     if oracle.is_function and not others and resting:
-        value = Call("value", oracle.name, (dynamics.current(resting[0]),))
-        return Operation("sum", (value, Operation("negation", (Symbol("optimum", oracle.name),))))
+        return difference(Call("value", oracle.name, (dynamics.current(resting[0]),)), Symbol("optimum", oracle.name))
     name = min(dynamics.orders, key=lambda name: (dynamics.is_auxiliary(name), name not in resting))
-    error = Operation("sum", (dynamics.current(name), Operation("negation", (Symbol("equilibrium", name),))))
-    return Operation("inner", (error, error))
+    return squared_norm(difference(dynamics.current(name), Symbol("equilibrium", name)))

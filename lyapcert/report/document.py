@@ -1,4 +1,4 @@
-"""One text in three media: the terminal, LaTeX and a notebook. In words, formulas stand between backticks."""
+"""One document in three media: the terminal, LaTeX and a notebook."""
 
 import re
 import textwrap
@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from lyapcert.report.notation import pieces
-from lyapcert.report.typesetting import escaped, typeset
+from lyapcert.model.sentences import Sentence, sentence
+from lyapcert.model.syntax import Node, Operation, Relation
+from lyapcert.report.latex import LatexPrinter, escaped
+from lyapcert.report.text import TextPrinter
 
 _WIDTH = 100
 _ONE_LINE = 70
+"""Characters of plain text in a formula that surely fits one line of a LaTeX page."""
 _GLUE = "\N{NO-BREAK SPACE}"
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2.5cm]{geometry}
@@ -22,97 +25,109 @@ _PREAMBLE = r"""\documentclass{article}
 
 
 class Block(NamedTuple):
+    """A paragraph. A formula's `content` is its tree, and then the words that follow it on its line."""
+
     kind: Literal["heading", "words", "item", "formula", "break", "verbatim"]
-    text: str = ""
-    tail: str = ""
-    """Words that follow a formula on its line."""
+    content: Sentence = ()
 
 
 BREAK = Block("break")
 
 
-def words(text: str) -> Block:
-    return Block("words", text)
+def words(template: str, *formulas: Node | Sentence) -> Block:
+    """A paragraph of words, with formulas in its slots."""
+    return Block("words", sentence(template, *formulas))
 
 
-def formula(text: str, tail: str = "") -> Block:
-    return Block("formula", text, tail)
+def formula(tree: Node, tail: str = "", *formulas: Node) -> Block:
+    """A formula on a line of its own, with a punctuation mark or some words after it."""
+    return Block("formula", (tree, *sentence(tail, *formulas)))
 
 
-def plain(text: str) -> str:
-    """Without the marks around formulas, and the one that tells the expectation E_[...] from a state called E."""
-    return text.replace("`", "").replace("E_[", "E[")
+def as_terminal(blocks: Iterable[Block], clock: str) -> str:
+    """Plain text, in which lines break between words and between the terms of a long sum."""
+    printer, lines = TextPrinter(clock), list[str]()
 
+    def plain(content: Sentence, blank: str = " ") -> str:
+        return "".join(part if isinstance(part, str) else printer.text(part).replace(" ", blank) for part in content)
 
-def as_terminal(blocks: Iterable[Block]) -> str:
-    lines: list[str] = []
-    for kind, text, tail in blocks:
+    for kind, content in blocks:
         if kind == "formula":
-            lines += _folded(plain(text), plain(f"   {tail}" if len(tail) > 1 else tail))
+            *earlier, last = _folded(content[0], printer)
+            tail = plain(content[1:])
+            lines += [*earlier, last + (f"   {tail}" if len(tail) > 1 else tail)]
         elif kind == "verbatim":
-            lines.append(textwrap.indent(text, "  "))
+            lines.append(textwrap.indent(plain(content), "  "))
         elif kind in ("heading", "break"):
-            lines += [plain(text), ""] if text else [""]
+            lines += [plain(content), ""] if content else [""]
         else:
-            lines.append(_wrapped(text, "    - " if kind == "item" else "  "))
+            indent = "    - " if kind == "item" else "  "
+            wrapper = textwrap.TextWrapper(_WIDTH, indent, " " * len(indent), break_long_words=False)
+            wrapper.break_on_hyphens = False
+            lines.append(wrapper.fill(plain(content, _GLUE)).replace(_GLUE, " "))
     return "\n".join(lines).rstrip()
 
 
-def _wrapped(text: str, indent: str) -> str:
-    """Lines break between words, and never inside a formula."""
-    glued = plain(re.sub("`[^`]*`", lambda found: found[0].replace(" ", _GLUE), text))
-    wrapper = textwrap.TextWrapper(_WIDTH, indent, " " * len(indent), break_long_words=False, break_on_hyphens=False)
-    return wrapper.fill(glued).replace(_GLUE, " ")
+def _folded(tree: Node | str, printer: TextPrinter) -> list[str]:
+    """A long sum on the right of a relation breaks before a sign."""
+    match tree:
+        case Relation(right=Operation(operator="sum", operands=(first, *rest))):
+            lines = [f"      {printer.text(Relation(tree.left, tree.sign, first))}"]
+            for term in rest:
+                piece = printer.signed(term)
+                if len(lines[-1]) + len(piece) >= _WIDTH:
+                    lines.append(" " * 9)
+                lines[-1] += f" {piece}"
+            return lines
+    return [f"      {tree if isinstance(tree, str) else printer.text(tree)}"]
 
 
-def _folded(text: str, tail: str) -> list[str]:
-    """A long sum breaks before a sign."""
-    left, equals, right = text.partition(" = ")
-    first, *rest = pieces(right) if equals else [""]
-    lines = [f"      {left}{equals}{first}"]
-    for piece in rest:
-        if len(lines[-1]) + len(piece) >= _WIDTH:
-            lines.append(" " * 9)
-        lines[-1] += f" {piece}"
-    return [*lines[:-1], lines[-1] + tail]
+def _mixed(content: Sentence, clock: str, escape: Callable[[str], str]) -> str:
+    printer = LatexPrinter(clock)
+    return "".join(escape(part) if isinstance(part, str) else f"${printer.text(part).strip()}$" for part in content)
 
 
-def _mixed(text: str, escape: Callable[[str], str]) -> str:
-    return "".join(f"${typeset(part)}$" if index % 2 else escape(part) for index, part in enumerate(text.split("`")))
+def _displayed(content: Sentence, clock: str) -> str:
+    printer = LatexPrinter(clock)
+    head, *tail = (rf"\text{{{escaped(part)}}}" if isinstance(part, str) else printer.text(part) for part in content)
+    return head + (r"\qquad " if len(tail) > 1 else "") + "".join(tail)
 
 
-def _with_tail(block: Block) -> str:
-    parts = enumerate(block.tail.split("`"))
-    tail = "".join(typeset(part) if index % 2 else rf"\text{{{escaped(part)}}}" for index, part in parts if part)
-    return typeset(block.text) + (r"\qquad " if len(block.tail) > 1 else "") + tail
-
-
-def as_latex(blocks: Iterable[Block], document: bool) -> str:
+def as_latex(blocks: Iterable[Block], clock: str, document: bool) -> str:
+    """A fragment that needs amsmath and amssymb, or a whole document."""
     lines = []
     for kind, group in groupby(blocks, lambda block: block.kind):
-        found = [_latex_block(block) for block in group]
+        found = [_latex_block(block, clock) for block in group]
         lines += [r"\begin{itemize}", *found, r"\end{itemize}"] if kind == "item" else found
     body = "\n".join(lines)
     return f"{_PREAMBLE}{body}\n\\end{{document}}" if document else body
 
 
-def _latex_block(block: Block) -> str:
+def _latex_block(block: Block, clock: str) -> str:
     if block.kind == "formula":
-        if len(block.text + block.tail) <= _ONE_LINE:
-            return rf"\[ {_with_tail(block)} \]"
+        if len(as_terminal([block], clock).strip()) <= _ONE_LINE:
+            return rf"\[ {_displayed(block.content, clock)} \]"
         # TeX breaks a formula by itself only where it runs in the text.
         opening = r"\begin{quote}\raggedright\lineskip=1ex\lineskiplimit=1ex"
-        return f"{opening}\n$\\displaystyle {_with_tail(block)}$\n\\end{{quote}}"
-    text = _mixed(block.text, escaped).replace("Ito's", r"It\^o's").replace("Lojasiewicz", r"\L{}ojasiewicz")
+        return f"{opening}\n$\\displaystyle {_displayed(block.content, clock)}$\n\\end{{quote}}"
+    text = _mixed(block.content, clock, _with_accents)
     return {"heading": rf"\paragraph{{{text}.}}", "item": rf"\item {text}"}.get(block.kind, text)
 
 
-def as_markdown(blocks: Iterable[Block]) -> str:
+def _with_accents(text: str) -> str:
+    return escaped(text).replace("Ito's", r"It\^o's").replace("Lojasiewicz", r"\L{}ojasiewicz")
+
+
+def as_markdown(blocks: Iterable[Block], clock: str) -> str:
+    """For a notebook, with the formulas in LaTeX."""
     paragraphs = []
     for block in blocks:
-        text = f"$${_with_tail(block)}$$" if block.kind == "formula" else _mixed(block.text, _markdown_escaped)
-        if block.kind == "verbatim":
-            text = textwrap.indent(block.text, "    ")
+        if block.kind == "formula":
+            text = f"$${_displayed(block.content, clock)}$$"
+        elif block.kind == "verbatim":
+            text = textwrap.indent(as_terminal([block], clock), "  ")
+        else:
+            text = _mixed(block.content, clock, _markdown_escaped)
         paragraphs.append({"heading": f"**{text}.**", "item": f"- {text}"}.get(block.kind, text))
     return "\n\n".join(filter(None, paragraphs))
 

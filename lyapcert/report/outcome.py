@@ -4,120 +4,125 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lyapcert.exact.linear import ZERO
 from lyapcert.language import write_problem
-from lyapcert.model.printing import show
-from lyapcert.report.argument import proof
-from lyapcert.report.document import BREAK, Block, words
-from lyapcert.report.notation import Notation
-from lyapcert.report.statement import assumptions, conclusion, notation_of, setting, summary
+from lyapcert.model.clock import CLOCKS
+from lyapcert.model.sentences import Sentence, Value, named, sentence
+from lyapcert.report.document import BREAK, Block, as_terminal, words
+from lyapcert.report.findings import Findings
+from lyapcert.report.numbers import Rounding
+from lyapcert.report.proof import ProofWriter
+from lyapcert.report.theorem import TheoremWriter, joined, setting
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
-    from lyapcert.report.result import Result
 
 _MOST_FACTS = 6
+"""That are named under a ceiling. Its certificate implies the rest."""
 _CHECKED = "Checked in exact arithmetic."
 _ROUNDED = (
-    " Long numbers are shown to six digits, and in the rate and the bound they are rounded the safe way."
+    " Long numbers in the rate and the bound are rounded to six digits, the safe way."
     " The certificate has the exact ones."
 )
+_TIGHT = "Tight: to a relative 1e-4, no theorem has a higher rate in this kind of decay."
 
 
-def answer(result: Result, tight: bool = False, proofs: bool = False) -> list[Block]:
-    if not (cases := result.cases):
-        return _no_theorem(result, tight)
-    notations = [notation_of(theorem) for _, theorem in cases]
-    heading = "; ".join(
-        summary(theorem, notation) + (f" if `{condition}`" if condition else "")
-        for (condition, theorem), notation in zip(cases, notations, strict=True)
-    )
-    opening = f"Theorem ({heading})" if proofs else f"{'Certified' if result.decay else 'Bound only'}: {heading}"
-    blocks = [Block("heading", opening), *setting(result.problem)]
+def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[Block]:
+    """The whole document. `tight` adds the ceiling and the slow function."""
+    if not found.cases:
+        return _no_theorem(found, tight)
+    cases = [(joined(list(conditions)), TheoremWriter(theorem)) for conditions, theorem in found.cases_as_trees]
+    summaries = [writer.summary() + (sentence(" if {}", where) if where else ()) for where, writer in cases]
+    opening = "Theorem ({})" if proofs else "Certified: {}" if found.decay else "Bound only: {}"
+    blocks = [Block("heading", sentence(opening, sentence("; ".join(["{}"] * len(cases)), *summaries)))]
+    blocks += setting(found.problem)
     assumed: list[Block] = []
-    for (condition, theorem), notation in zip(cases, notations, strict=True):
-        blocks += [BREAK, words(f"Let `{condition}`.")] if condition else []
-        if assumed != (assumed := assumptions(theorem)):
+    for where, writer in cases:
+        blocks += [BREAK, words("Let {}.", where)] if where else []
+        if not _read_alike(assumed, assumed := writer.assumptions(), found.problem.clock):
             blocks += assumed
-        blocks += conclusion(theorem, notation)
-    for (condition, theorem), notation in zip(cases, notations, strict=True) if proofs else ():
-        blocks += [Block("heading", f"Proof for `{condition}`" if condition else "Proof"), *proof(theorem, notation)]
-    blocks += [BREAK, words(_CHECKED + _ROUNDED * any(notation.rounded for notation in notations))]
-    blocks += [_said(f"Note: {remark}") for remark in result.tried] if result.range_theorem else []
-    return blocks + (_tightness(result) if tight and result.theorem else [])
+        blocks += writer.conclusion()
+    for where, writer in cases if proofs else ():
+        blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
+        blocks += ProofWriter(writer.theorem).blocks()
+    blocks += [BREAK, words(_CHECKED + _ROUNDED * any(writer.rounding.happened for _, writer in cases))]
+    blocks += [_said(f"Note: {remark}") for remark in found.tried] if found.range_theorem else []
+    if tight and found.theorem:
+        ceiling = _ceiling(found.ceiling_proof) if found.ceiling_proof else [words("No ceiling was proved.")]
+        blocks += [BREAK, *ceiling, *_slow_function(found)]
+    return blocks
+
+
+def _read_alike(first: list[Block], second: list[Block], clock: str) -> bool:
+    """The formulas of two cases live on different domains, so only their texts can be compared."""
+    return as_terminal(first, clock) == as_terminal(second, clock)
 
 
 def _said(text: str) -> Block:
-    """Words from elsewhere, which hold no marked formula."""
-    return words(text.replace("`", "'").rstrip(".") + ".")
+    """Words from elsewhere, which hold no formula."""
+    return Block("words", (text.rstrip(".") + ".",))
 
 
-def _tightness(result: Result) -> list[Block]:
-    ceiling = _ceiling(result.ceiling_proof) if result.ceiling_proof else [words("No ceiling was proved.")]
-    return [BREAK, *ceiling, *_slow_function(result)]
-
-
-def _slow_function(result: Result) -> list[Block]:
-    if result.slow_function is None:
+def _slow_function(found: Findings) -> list[Block]:
+    if found.slow_function is None:
         return [words("No slow function was found.")]
-    tight = "Tight: to a relative 1e-4, no theorem has a higher rate in this kind of decay."
-    verdicts = {True: [tight], False: ["Not known to be tight."], None: []}
-    return [_said(str(result.slow_function)), *map(words, verdicts[result.tight])]
+    verdicts = {True: [_TIGHT], False: ["Not known to be tight."], None: []}
+    return [_said(str(found.slow_function)), *map(words, verdicts[found.tight])]
 
 
 def _ceiling(ceiling: Ceiling) -> list[Block]:
-    rate = Notation(ceiling.system).scalar(ceiling.rate, up=True)
-    claim = ceiling.excludes(f"`{rate}`")
+    rate = Rounding(ceiling.system.clock.name, ZERO)(Value(ceiling.rate, "up"))
     facts = "; ".join(ceiling.facts[:_MOST_FACTS]) + "; and others" * (len(ceiling.facts) > _MOST_FACTS)
+    claim = f"No {{0}} of this family proves {ceiling.excludes('{1}')}. That was checked in exact arithmetic."
     return [
-        words(f"No `V` of this family proves {claim}. That was checked in exact arithmetic."),
+        words(claim, named("V"), rate),
         _said(f"Family: {ceiling.family}")._replace(kind="item"),
         _said(f"Facts: {facts or 'none'}")._replace(kind="item"),
     ]
 
 
-def _no_theorem(result: Result, tight: bool) -> list[Block]:
-    problem, ceiling = (
-        result.problem,
-        result.ceiling_proof if result.wanted or result.checked_ceiling or tight else None,
-    )
-    if result.status == "no_certificate":
-        heading, ceiling = "No certificate: no V of this family gives a rate", result.ceiling_proof
-    elif result.conjecture:
-        heading = f"Conjecture, not proved: {result.conjecture.decay} rate {result.conjecture.rate_text}"
-    elif result.wanted:
-        heading = f"Not certified at the rate `{Notation(result.system).scalar(result.wanted)}`"
-    else:
-        heading = "Ceiling" if result.checked_ceiling else "Undecided: no certificate was found"
-    blocks = [Block("heading", heading), *setting(problem), *_question(result), BREAK]
-    if ceiling:
-        blocks += _ceiling(ceiling)
-    if result.counterexample:
-        blocks += [Block("verbatim", str(result.counterexample))]
-    if result.status == "undecided" and result.tried:
-        blocks += [words("What was tried:"), *(_said(step)._replace(kind="item") for step in result.tried)]
-    if tight and not problem.region:
-        blocks += _slow_function(result)
-    if result.checked_ceiling is None and not result.conjecture:
-        blocks.append(words(_advice(result)))
+def _no_theorem(found: Findings, tight: bool) -> list[Block]:
+    shows_ceiling = found.wanted or found.checked_ceiling or tight or found.status == "no_certificate"
+    blocks = [Block("heading", _verdict(found)), *setting(found.problem), *_question(found), BREAK]
+    if shows_ceiling and found.ceiling_proof:
+        blocks += _ceiling(found.ceiling_proof)
+    if found.counterexample:
+        blocks += [Block("verbatim", (str(found.counterexample),))]
+    if found.status == "undecided" and found.tried:
+        blocks += [words("What was tried:"), *(_said(step)._replace(kind="item") for step in found.tried)]
+    if tight and not found.problem.region:
+        blocks += _slow_function(found)
+    if found.checked_ceiling is None and not found.conjecture:
+        blocks.append(words(_advice(found)))
     return blocks
 
 
-def _question(result: Result) -> list[Block]:
-    problem = result.problem
-    measure = problem.measure if problem.region else result.system.measure_node
-    parts = {
-        "Assumed": write_problem(problem).get("assume"),
-        "Measure": measure and show(measure, problem.clock),
-        "Given V": problem.lyapunov and show(problem.lyapunov, problem.clock),
+def _verdict(found: Findings) -> Sentence:
+    if found.status == "no_certificate":
+        return ("No certificate: no V of this family gives a rate",)
+    if found.conjecture:
+        return (f"Conjecture, not proved: {found.conjecture.decay} rate {found.conjecture.rate_text}",)
+    if found.wanted:
+        return sentence("Not certified at the rate {}", Value(found.wanted))
+    return ("Ceiling" if found.checked_ceiling else "Undecided: no certificate was found",)
+
+
+def _question(found: Findings) -> list[Block]:
+    problem = found.problem
+    assumed = write_problem(problem).get("assume")
+    formulas = {
+        "Measure": problem.measure if problem.region else found.system.measure_node,
+        "Given V": problem.lyapunov,
     }
-    return [_said(f"{title}: {text}") for title, text in parts.items() if text]
+    blocks = [_said(f"Assumed: {assumed}")] if assumed else []
+    return blocks + [words(f"{title}: {{}}.", tree) for title, tree in formulas.items() if tree]
 
 
-def _advice(result: Result) -> str:
-    problem = result.problem
-    if result.wanted or problem.lyapunov:
-        given = " and ".join(name for name, value in (("the rate", result.wanted), ("V", problem.lyapunov)) if value)
+def _advice(found: Findings) -> str:
+    problem = found.problem
+    if found.wanted or problem.lyapunov:
+        given = " and ".join(name for name, value in (("the rate", found.wanted), ("V", problem.lyapunov)) if value)
         return f"Leave out {given} to search for the best."
     options = ["stronger assumptions", "other parameters", "another measure"]
-    options += ["more memory"] * (problem.clock == "k") + ["dropping psd"] * problem.psd
+    options += ["more memory"] * bool(CLOCKS[problem.clock].step) + ["dropping psd"] * problem.psd
     return f"For a theorem, try {', '.join(options[:-1])} or {options[-1]}."

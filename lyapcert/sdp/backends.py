@@ -144,9 +144,9 @@ def packed(matrices: Array) -> Array:
     return matrices[..., rows, columns] * factors
 
 
-def backend(name: str) -> Backend:
+def backend(name: str | None) -> Backend:
     """ "clarabel", "scs" or "cvxpy:NAME"."""
-    kind, _, solver = (part.strip().lower() for part in str(name).partition(":"))
+    kind, _, solver = (part.strip().lower() for part in str("clarabel" if name is None else name).partition(":"))
     if kind == "cvxpy":
         import cvxpy
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from numpy.linalg import LinAlgError
 
-from lyapcert.certificate import write_certificate
-from lyapcert.checker.kernel import Theorem, check
+from lyapcert.certificate import check_theorem, write_certificate
+from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import CertificateError
 from lyapcert.exact.scalars import Scalar, is_constant
 from lyapcert.model.system import System
@@ -69,7 +69,7 @@ class Strategy(ABC):
         try:
             for proof, claim in self.propose():
                 try:
-                    return check(write_certificate(self.system, proof, claim))
+                    return check_theorem(write_certificate(self.system, proof, claim))
                 except CertificateError as refusal:
                     self.task.tried.append(f"the checker refused a candidate: {refusal}")
         except OUT_OF_RANGE as reason:

@@ -235,7 +235,7 @@ def test_a_class_of_ones_own_is_a_hypothesis_in_the_certificate():
     steep = lyapcert.define_class("steep", "|grad f(x)|^2 >= c*(f(x) - f*)", parameters="c")
     result = certify(FLOW, "f: steep(3)", classes=steep)
     assert result.rate_exact == "3"
-    assert "c*(f(x) - f*) <= |grad f(x)|^2" in str(Result.of(lyapcert.check(result.certificate)))
+    assert "3 (f(u) - f*) <= |grad f(u)|^2 for all u" in str(Result.of(lyapcert.check(result.certificate)))
     with pytest.raises(ProblemError, match="steep"):
         certify(FLOW, "f: steep(3)")
 

@@ -13,7 +13,7 @@ from concrete import value
 from scipy.linalg import expm
 
 from lyapcert import CertificateError, check
-from lyapcert.checker import Theorem
+from lyapcert.checker.kernel import Theorem
 from lyapcert.exact.scalars import to_float
 from lyapcert.report.bounds import bound_value
 

@@ -8,8 +8,22 @@ import pytest
 import lyapcert
 
 ROOT = Path(lyapcert.__file__).parent
-TRUSTED = ["errors", "exact", "model", "language", "checker", "certificate"]
-ORDER = [*TRUSTED, "sdp", "search", "tightness", "studies", "report", "catalog", "api", "cli", "__init__", "__main__"]
+TRUSTED = ["errors", "exact", "model", "checker"]
+ORDER = [
+    *TRUSTED,
+    "language",
+    "certificate",
+    "sdp",
+    "search",
+    "tightness",
+    "studies",
+    "report",
+    "catalog",
+    "api",
+    "cli",
+    "__init__",
+    "__main__",
+]
 NUMERICAL = {"numpy", "scipy", "sympy", "cvxpy", "clarabel", "scs", "matplotlib", "pandas"}
 
 
@@ -31,7 +45,7 @@ def test_every_package_has_its_place():
 @pytest.mark.parametrize("layer", ORDER[: ORDER.index("cli")])
 def test_a_package_imports_only_from_earlier_ones(layer):
     used = {name[1] if len(name) > 1 else "__init__" for name in imports(layer) if name[0] == "lyapcert"}
-    assert used <= set(ORDER[: ORDER.index("certificate" if layer == "checker" else layer) + 1])
+    assert used <= set(ORDER[: ORDER.index(layer) + 1])
 
 
 @pytest.mark.parametrize("layer", TRUSTED)

@@ -9,6 +9,7 @@ import sympy
 from flint import fmpq, fmpz
 
 from lyapcert.language import canonical_name, read_problem, read_scalar, write_problem
+from lyapcert.model.basis import Basis
 from lyapcert.model.printing import show
 from lyapcert.model.syntax import Call, Diffusion, Number, Operation, Relation, Symbol, Variable, walk
 
@@ -375,11 +376,12 @@ def test_the_tree_of_an_sde():
 
 
 def test_the_tree_of_an_iteration_and_its_next_step():
-    (equation,) = read_problem("x[n] = prox(f, x[n-1] + e[n]/n)", "f: convex; e: noise(1)").equations
+    problem = read_problem("x[n] = prox(f, x[n-1] + e[n]/n)", "f: convex; e: noise(1)")
+    (equation,) = problem.equations
     noise = Operation("quotient", (Variable("noise", "e", 0), Symbol("clock", "k")))
     point = Operation("sum", (Variable("state", "x", -1), noise))
     assert equation == Relation(Variable("state", "x", 0), "=", Call("prox", "f", (point, Number(fmpq(1)))))
-    assert show(equation, "k", 1) == "x[k+1] = prox(f, x[k] + e[k+1]/(k + 1))"
+    assert show(Basis(problem, {}).later(equation, 1), "k") == "x[k+1] = prox(f, x[k] + e[k+1]/(k + 1))"
 
 
 def test_every_node_points_at_what_was_typed():

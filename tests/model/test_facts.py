@@ -6,7 +6,7 @@ from concrete import CENTRE, Function, names_of, paths, separable, system_of, va
 
 from lyapcert import ProblemError
 from lyapcert.exact.scalars import to_float
-from lyapcert.model.classes import SIGNATURES
+from lyapcert.model.properties import PROPERTIES
 
 BUMPY = separable(lambda e: e**2 + 3 * np.sin(e) ** 2, lambda e: 2 * e + 3 * np.sin(2 * e))
 DENTED = separable(lambda e: e**2 / 2 + 2 - 2 * np.cos(e), lambda e: e + 2 * np.sin(e))
@@ -113,7 +113,7 @@ def test_summands_under_prox(member_of, g, subgradient, outside):
 
 def test_every_property_has_a_case():
     tested = " ".join(case[0] for case in FUNCTIONS + OPERATORS + PROXIMAL)
-    assert [name for name, known in SIGNATURES.items() if known.subject != "noise" and name not in tested] == []
+    assert [name for name, known in PROPERTIES.items() if known.subject != "noise" and name not in tested] == []
 
 
 def test_a_class_of_ones_own():

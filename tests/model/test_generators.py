@@ -1,5 +1,7 @@
 """The generators against SymPy's differentiation, Itô's formula and real steps."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import sympy
@@ -82,13 +84,15 @@ def test_flows_against_sympy(dynamics, more, measure, dx, dv, noise):
     rows, atoms = ([sympy.sympify(meaning(name, names)) for name in part] for part in (system.rows, system.atoms))
     numbers = {f"row{i}": row.xreplace(at) for i, row in enumerate(rows)}
     numbers |= {f"atom{i}": atom.xreplace(at) for i, atom in enumerate(atoms)}
-    system.rows, system.atoms = [f"row{i}" for i in range(len(rows))], [f"atom{i}" for i in range(len(atoms))]
+    numbered = SimpleNamespace(
+        rows=[f"row{i}" for i in range(len(rows))], atoms=[f"atom{i}" for i in range(len(atoms))]
+    )
 
     assert len(system.family) >= 4
     for i, j in system.family:
         truth = ito((atoms[j] if i == ATOM else rows[i].dot(rows[j])) / (t + 2)).xreplace(at)
-        assert value(system, system.generator(Form({(i, j): WEIGHT})), numbers, 1.5) == pytest.approx(float(truth))
-    assert min(value(system, fact.form, numbers, 1.5) for fact in system.facts.values()) > -1e-9
+        assert value(numbered, system.generator(Form({(i, j): WEIGHT})), numbers, 1.5) == pytest.approx(float(truth))
+    assert min(value(numbered, fact.form, numbers, 1.5) for fact in system.facts.values()) > -1e-9
 
 
 F = wavy()

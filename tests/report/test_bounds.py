@@ -16,9 +16,11 @@ from lyapcert import ProblemError, check
 from lyapcert.exact.elementary import power
 from lyapcert.exact.scalars import to_float
 from lyapcert.exact.time.functions import TIME
+from lyapcert.model.sentences import Value
 from lyapcert.report.bounds import bound_text, bound_value, time_to_accuracy, written_bound
-from lyapcert.report.expressions import Writer
-from lyapcert.report.hypotheses import hypotheses
+from lyapcert.report.layout import as_in_a_paper
+from lyapcert.report.numbers import Rounding
+from lyapcert.report.text import TextPrinter
 
 SGD = "x[k+1] = x[k] - 0.1*(grad f(x[k]) + e[k])"
 SLOWER = "1.23456789012"
@@ -45,7 +47,7 @@ def negated(certificate):
         (NOISY, "exp(-2t) V(0) + 1/2"),
         (LOGARITHMIC, "V(0)/(t + 1) + log(t + 1)/(t + 1)"),
         (STRETCHED, "exp(-4 sqrt(t)) V(0)"),
-        (altered(POLYAK, start="2"), "9 exp(-(4/3) (t - 2)) V(2)"),
+        (altered(POLYAK, start="2"), "9 exp(-4 (t - 2)/3) V(2)"),
         (altered(POLYAK, rate=SLOWER), "9 exp(-1.23456 t) V(0)"),
         (altered(DESCENT, start="3", rate="1/10^12"), "(1 - 1e-12)^(k - 3) V(3)"),
         (altered(STRETCHED, start="4"), "exp(-4 (sqrt(t) - sqrt(4))) V(4)"),
@@ -69,7 +71,7 @@ def test_rounding_is_reported():
 
 
 def test_the_value_at_the_start_can_be_spelled_out():
-    assert bound_text(check(CONVEX), (fmpq(1, 2), "|x(0) - x*|^2")) == "|x(0) - x*|^2/(2t)"
+    assert lyapcert.Result.of(check(CONVEX)).bound == "f(x(t)) - f* <= |x(0) - x*|^2/(2t)"
 
 
 def test_a_fine_exponent_from_a_later_start():
@@ -91,7 +93,7 @@ def test_long_numbers_are_rounded_the_safe_way(a, b, c, up):
         (a * TIME - b) / (TIME**2 + c),
         a * power(TIME + 1, fmpq(-1, 3)) - c,
     ):
-        text = Writer("t", fmpq(0)).product(exact, up=up)
+        text = TextPrinter("t").text(as_in_a_paper(Rounding("t", fmpq(0))(Value(exact, "up" if up else "down")), "t"))
         for t in (0.5, 1e4):
             truth = to_float(exact, t)
             assert (read(text, t=t) - truth) * (1 if up else -1) >= -1e-12 * abs(truth), text
@@ -168,7 +170,7 @@ MINE = {"mine": {"of": "operator", "parameters": ["m"], "inequalities": ["<A(x),
             SGD,
             "f: strongly_convex(1), smooth(2); e: expected_smoothness(2, 3)",
             {"memory": 1},
-            ["E |grad f(x[k]) + e[k]|^2 <= 8 (f(x[k]) - f*) + 6", "mean zero", "k >= 0", "second moments"],
+            ["E[|grad f(x[k]) + e[k]|^2] <= 8 (f(x[k]) - f*) + 6", "mean zero", "k >= 0", "second moments"],
         ),
         (
             "x[k] = prox(g, z[k]); y[k] = prox(2*f, 3*x[k] - 2*z[k]); z[k+1] = z[k] + (y[k] - x[k])/4",
@@ -177,11 +179,16 @@ MINE = {"mine": {"of": "operator", "parameters": ["m"], "inequalities": ["<A(x),
             ["lower semicontinuous", "grad g(x*) + grad f(x*) = 0", "z* = x* + grad g(x*)"],
         ),
         ("x' = -grad f(x) - 2*grad g(x)", "f: strongly_convex(1); g: convex", {}, ["grad f(x*) + 2 grad g(x*) = 0"]),
-        ("x[k+1] = resolvent(B, x[k])", "B: mine(3)", {"classes": MINE}, ["m = 3", "A = B", "exists and is unique"]),
+        (
+            "x[k+1] = resolvent(B, x[k])",
+            "B: mine(3)",
+            {"classes": MINE},
+            ["3 |u - x*|^2 <= <B(u), u - x*> for all u, and every value", "exists and is unique"],
+        ),
     ],
 )
 def test_hypotheses(dynamics, assume, more, phrases):
-    stated = " ".join(hypotheses(lyapcert.certify(dynamics, assume=assume, **more).theorem))
+    stated = " ".join(lyapcert.certify(dynamics, assume=assume, **more).text().split())
     assert [phrase for phrase in phrases if phrase not in stated] == []
 
 
@@ -208,7 +215,7 @@ def test_a_bound_without_a_decay_may_be_small():
 def test_the_past_of_noises_with_different_indices():
     dynamics = "x[k+1] = x[k] - (grad f(x[k]) + e[k] + w[k-1])/10"
     result = lyapcert.certify(dynamics, assume="f: strongly_convex(1), smooth(1); e, w: noise(1)")
-    assert "That past includes `e[k-1]` and `w[k-2]`." in hypotheses(result.theorem)
+    assert "That past includes e[k-1] and w[k-2]." in result.text()
 
 
 def test_a_state_called_v_is_told_from_the_function():

@@ -4,18 +4,21 @@ import shutil
 import subprocess
 
 import pytest
-from checker.test_kernel import NOISY, altered
+from checker.test_kernel import NOISY, POLYAK, altered
 
 import lyapcert
 from lyapcert.checker.obligations import remainders
 from lyapcert.language import read_problem, write_problem
+from lyapcert.model import sentences
+from lyapcert.model.sentences import weighted_sum
 from lyapcert.model.system import System
 from lyapcert.report.document import Block, as_latex, as_markdown
-from lyapcert.report.statement import notation_of
-from lyapcert.report.typesetting import typeset
+from lyapcert.report.forms import FormWriter
+from lyapcert.report.latex import LatexPrinter
 
 NAMES = ["polyak", "nesterov", "high-resolution", "sde-decaying-step", "sgd", "chambolle-pock", "halpern"]
 HOSTILE = r"\input{secret} $ % # & _ ^ ~ { <script>alert(1)</script> [link](x) *bold*"
+HOSTILE_BLOCKS = [Block("words", (HOSTILE,)), Block("item", (HOSTILE,)), Block("formula", (sentences.named(HOSTILE),))]
 
 
 def named(system, form):
@@ -27,43 +30,49 @@ def read_back(result, text):
     return named(system, system.given)
 
 
+def typeset(result, tree):
+    return LatexPrinter(result.problem.clock).text(tree)
+
+
 @pytest.mark.parametrize(
     ("plain", "latex"),
     [
         ("|x - x*|^2", r"\|x - x^\star\|^{2}"),
         ("t*|x'|^2", r"t\,\|x'\|^{2}"),
-        ("r/t*x'", r"\frac{r}{t}\,x'"),
-        ("(t + 1)^(-2/3)", r"(t + 1)^{ - 2/3}"),
-        ("<x[k-1], grad f(x[k])>", r"\langle x_{k - 1}, \nabla f(x_{k})\rangle"),
-        ("0 < mu", r"0 < \mu"),
-        ("a < -1", "a <  - 1"),
-        ("2 (3/4)^k", r"2\,\Bigl(\frac{3}{4}\Bigr)^{k}"),
-        ("1.5e-7*my_step_size", r"1.5 \cdot 10^{-7}\,\mathit{my\_step\_size}"),
-        ("input", r"\mathit{input}"),
+        ("|2/t*x'|^2", r"\Bigl\|\frac{2}{t}\,x'\Bigr\|^{2}"),
+        ("(t + 1)^(-2/3)*|x'|^2", r"(t + 1)^{-2/3}\,\|x'\|^{2}"),
+        ("<x', grad f(x)>", r"\langle x', \nabla f(x)\rangle "),
+        ("2*(3/4)^3*f(x)", r"2\,\Bigl(\frac{3}{4}\Bigr)^{3}\,f(x)"),
+        ("mu*my_step_size*input*f(x)", r"\mu \,\mathit{my\_step\_size}\,\mathit{input}\,f(x)"),
     ],
 )
 def test_formulas(plain, latex):
-    assert typeset(plain) == latex
+    params = {name: 1 for name in ("mu", "my_step_size", "input") if name in plain}
+    problem = read_problem("x'' + x' + grad f(x) = 0", assume="f: convex", params=params, measure=plain)
+    assert LatexPrinter("t").text(problem.measure) == latex
 
 
 @pytest.mark.parametrize("name", ["polyak", "nesterov", "high-resolution", "chambolle-pock", "halpern"])
 def test_the_typeset_function_means_the_same(name):
     result = lyapcert.certify(name)
-    assert read_back(result, typeset(result.lyapunov)) == named(result.system, result.theorem.proof.lyapunov)
+    lyapunov = result.theorem.proof.lyapunov
+    tree = FormWriter(result.system, result.theorem.claim.start).tree(lyapunov)
+    assert read_back(result, typeset(result, tree)) == named(result.system, lyapunov)
 
 
 @pytest.mark.parametrize("name", ["polyak", "nesterov", "chambolle-pock", "halpern"])
 def test_the_printed_squares_add_up_to_the_remainder(name):
     result = lyapcert.certify(name)
-    notation, remainder = notation_of(result.theorem, exact=True), remainders(result.system, result.theorem.proof)[0]
-    squares = notation.squares(remainder) or notation.summands(remainder)
-    assert read_back(result, notation.sum(squares)) == named(result.system, remainder)
+    writer = FormWriter(result.system, result.theorem.claim.start)
+    remainder = remainders(result.system, result.theorem.proof).lower_bound
+    squares = weighted_sum(writer.squares(remainder) or writer.summands(remainder))
+    assert read_back(result, typeset(result, squares)) == named(result.system, remainder)
 
 
 def test_polyaks_proof_can_be_followed_by_hand():
-    latex = lyapcert.certify("polyak").latex()
-    assert r"Strong convexity of $f$ at $x^\star$ from $x$: $G_{1} :=" in latex
-    assert r"V' - \frac{4}{3}\,V = \frac{4}{3}\,G_{1} + \frac{2}{27}\,\|x - x^\star\|^{2}" in latex
+    latex = lyapcert.Result.of(lyapcert.check(POLYAK)).latex()
+    assert r"Strong convexity of $f$ at $x^\star$ from $x$: $G_{1} =" in latex
+    assert r"-\frac{d}{dt}V - \frac{4}{3}\,V = \frac{4}{3}\,G_{1} + \frac{2}{27}\,\|x - x^\star\|^{2}" in latex
 
 
 def test_only_facts_with_a_weight_are_listed():
@@ -72,8 +81,8 @@ def test_only_facts_with_a_weight_are_listed():
 
 
 def test_words_stay_text():
-    assert r"\input" not in as_latex([Block("words", HOSTILE), Block("formula", HOSTILE)], document=False)
-    assert not set("<>[*$\\") & set(as_markdown([Block("words", HOSTILE)]))
+    assert r"\input" not in as_latex(HOSTILE_BLOCKS, "t", document=False)
+    assert not set("<>[*$\\") & set(as_markdown(HOSTILE_BLOCKS[:2], "t"))
 
 
 def test_the_notebook_shows_the_theorem_and_its_proof():
@@ -92,7 +101,7 @@ def test_the_pages_compile(tmp_path):
         lyapcert.certify("polyak", params={"b": 0}),
         lyapcert.certify("x_1' = -step_size_2*relax*grad f(x_1); x_1(0) = 1", "f: very_steep(1)", **odd),
     ]
-    hostile = as_latex([Block("words", HOSTILE), Block("item", HOSTILE), Block("formula", HOSTILE)], document=False)
+    hostile = as_latex(HOSTILE_BLOCKS, "t", document=False)
     body = "\n".join([*(result.latex() for result in results), hostile])
     document = results[0].latex(document=True).replace(r"\end{document}", body + "\n\\end{document}")
     (tmp_path / "proofs.tex").write_text(document, encoding="ascii")

@@ -11,7 +11,6 @@ from lyapcert import CertificateError, check
 from lyapcert.certificate import write_certificate
 from lyapcert.exact.scalars import to_float
 from lyapcert.report.bounds import bound_value, time_to_accuracy, written_bound
-from lyapcert.report.hypotheses import hypotheses
 from lyapcert.sdp.backends import backend
 from lyapcert.search.lojasiewicz.strategy import power_candidates
 
@@ -86,7 +85,7 @@ def test_the_floor_of_the_distance_under_pl():
     given = {"assume": "f: convex, lojasiewicz(sqrt(2), 1/2); S: noise(1)", "params": {"h": 1}}
     theorem = lyapcert.certify(SDE, measure=f"{DISTANCE}/2", **given).theorem
     assert (theorem.claim.rate, theorem.floor) == (1, fmpq(1, 2))
-    assert any("no higher than" in sentence for sentence in hypotheses(theorem))
+    assert "no higher than" in " ".join(str(lyapcert.Result.of(theorem)).split())
 
 
 def test_no_floor_beats_the_stationary_quartic():

@@ -13,7 +13,8 @@ import pytest
 import sympy
 
 import lyapcert
-from lyapcert.checker.ranges import RangeTheorem, summary
+from lyapcert.certificate import summary
+from lyapcert.checker.ranges import RangeTheorem
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.scalars import text
 from lyapcert.language import read_problem

@@ -8,7 +8,8 @@ import pytest
 from flint import fmpq
 
 import lyapcert
-from lyapcert.checker.ceiling import Ceiling, check_ceiling
+from lyapcert.certificate import check_ceiling
+from lyapcert.checker.ceiling import Ceiling
 from lyapcert.errors import CertificateError
 from lyapcert.exact.scalars import to_float
 from lyapcert.language import read_problem

@@ -10,13 +10,15 @@ from itertools import islice
 from flint import fmpq
 
 from lyapcert.checker.kernel import verify
-from lyapcert.checker.proof import Claim, Decay, Proof
+from lyapcert.checker.proof import Claim, Proof
+from lyapcert.checker.rules.power import PowerClaim
 from lyapcert.errors import CertificateError
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import positive, regular
 from lyapcert.exact.scalars import Scalar, is_constant, leading, shifts, sign, to_float
 from lyapcert.exact.time.functions import TIME
+from lyapcert.model.decays import DecayName
 from lyapcert.model.forms import Form
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
@@ -119,10 +121,10 @@ def _without_noise(system: System, descent: Descent, proof: Proof, root: fmpq) -
         return
     rate = (order + 1) / (p - 1) / root + leading(proof.weight)[0] if p > 1 else ZERO
     integral = size / (order + 1) * power(TIME + max(shifts(descent.gain), default=ZERO), order + 1)
-    decay: Decay = "polynomial" if p > 1 else "finite_time"
+    decay: DecayName = "polynomial" if p > 1 else "finite_time"
     for start in _starts(system, descent):
         for share in _SHARES:
-            yield proof, Claim(decay, rate, start, power=p, progress=integral * share, root=root)
+            yield proof, PowerClaim(decay, rate, start, power=p, progress=integral * share, root=root)
 
 
 def _level(p: float, growth: float, noise: float) -> float:

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from flint import fmpq
 
 from lyapcert.checker.obligations import Remainders, remainders
-from lyapcert.checker.powers import power_at_most
 from lyapcert.checker.proof import Proof
+from lyapcert.checker.tangents import power_at_most
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.scalars import Scalar, leading, to_float

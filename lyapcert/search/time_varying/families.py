@@ -7,9 +7,9 @@ from functools import cache
 
 from flint import fmpq
 
-from lyapcert.checker.proof import Decay
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import leading
+from lyapcert.model.decays import DecayName
 from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.system import System
 from lyapcert.search.lmi import nested_unknowns
@@ -58,7 +58,7 @@ class Families:
     def is_empty(self) -> bool:
         return self._equations(WHOLE, None) is None
 
-    def decay(self, shape: fmpq) -> Decay:
+    def decay(self, shape: fmpq) -> DecayName:
         return self.system.clock.decays[0 if shape == 0 else 2 if shape == 1 else 1]
 
     def orders(self) -> list[fmpq | None]:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from lyapcert.checker.comparison import exponent_of, log_source
 from lyapcert.checker.proof import Claim, Proof
+from lyapcert.checker.rules.linear import exponent_of, log_source
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative

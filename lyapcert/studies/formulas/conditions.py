@@ -7,8 +7,9 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly
 
+from lyapcert.certificate import read_argument, read_conditions
 from lyapcert.checker.kernel import refusing
-from lyapcert.checker.ranges import check_piece
+from lyapcert.checker.ranges import prove_piece
 from lyapcert.checker.regions import Region
 from lyapcert.errors import CertificateError
 from lyapcert.exact.parametric import cells
@@ -29,11 +30,11 @@ def validity(region: Region, equations: Sequence[str], argument: Mapping[str, An
     """Conditions, true at the sample, under which the checker takes the argument. Each refusal suggests one more."""
 
     def refusal(inequalities: Sequence[str]) -> tuple[Domain, CertificateError] | None:
-        problem = region.piece(region.conditions([*equations, *inequalities]))
+        problem = region.piece(read_conditions(region.problem, [*equations, *inequalities]))
         domain = region.domain_of(problem)
         try:
             with refusing():
-                check_piece(problem, domain, argument, {})
+                prove_piece(problem, domain, read_argument(problem, argument), {})
         except CertificateError as error:
             return domain, error
         return None
@@ -116,7 +117,7 @@ def flattened(region: Region, gap: Sequence[Constraint]) -> tuple[list[str], Dom
         name, value, symbols = _equation(domain, constraints)
         fixed = {**{other: _at(x, {**symbols, name: value}) for other, x in fixed.items()}, name: value}
         equations = [f"{other} = {text(x)}" for other, x in fixed.items()]
-        domain = region.domain_of(region.piece(region.conditions(equations)))
+        domain = region.domain_of(region.piece(read_conditions(region.problem, equations)))
         values = {**domain.symbols, **{other: _at(x, domain.symbols) for other, x in fixed.items()}}
         constraints = [(_at(x, values), signs) for x, signs in gap]
     return equations, domain, constraints

@@ -11,18 +11,19 @@ from random import Random
 
 from flint import fmpq
 
-from lyapcert.certificate import FORMAT
+from lyapcert.certificate import check_range, read_conditions, write_range
 from lyapcert.checker.kernel import Theorem
-from lyapcert.checker.proof import Decay
-from lyapcert.checker.ranges import KIND, RangeTheorem, check_range, piecewise, summary
+from lyapcert.checker.ranges import RangeTheorem
 from lyapcert.checker.regions import Region
 from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import metered
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.parametric.domains import Constraint, Domain
-from lyapcert.exact.scalars import Scalar, text, to_float
-from lyapcert.language import read_scalar, write_problem
+from lyapcert.exact.scalars import Scalar, text, to_float, tree
+from lyapcert.exact.sympy_text import piecewise_text
+from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.decays import DecayName
 from lyapcert.model.syntax import Problem, Relation
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
@@ -43,7 +44,7 @@ class Conjecture:
     """A formula that matches the best rate at sample points of the range. It is not proved."""
 
     rate_text: str
-    decay: Decay | None
+    decay: DecayName | None
     samples: int
     obstacle: str
 
@@ -106,7 +107,7 @@ class _Cover:
             if guide.exponent and region.problem.clock == "k":
                 raise ProblemError("an exponent cannot range in an iteration", None, "Give it a value, or use sweep.")
             with suppress(*STOPS), metered():
-                self.region = Region(region.problem, map(text, late_starts(system, guide)))
+                self.region = Region(region.problem, map(tree, late_starts(system, guide)))
 
     def theorem(self) -> RangeTheorem:
         while gaps := list(self.region.gaps(self._conditions(self.pieces))):
@@ -122,10 +123,7 @@ class _Cover:
             place = f"where {', '.join(piece.where)}, " if piece.where else ""
             self.notes.append(f"{place}{CONCESSION} of the best rate is proved: the rate itself may be only a supremum")
         pieces = [{"where": piece.where, **piece.argument} for piece in self.pieces]
-        problem = write_problem(self.region.problem)
-        return check_range(
-            {"format": FORMAT, "kind": KIND, "problem": problem, "rate": summary(pieces), "pieces": pieces}
-        )
+        return check_range(write_range(self.region.problem, pieces))
 
     def _is_spare(self, piece: Piece) -> bool:
         """Whether the pieces before it, and the others of its rate, cover it."""
@@ -134,16 +132,16 @@ class _Cover:
             *self.pieces[:place],
             *(later for later in self.pieces[place + 1 :] if later.argument["rate"] == rate),
         ]
-        inside = self.region.constraints(self.region.conditions(piece.where))
+        inside = self.region.constraints(read_conditions(self.region.problem, piece.where))
         return all(
             self.region.domain.witness(*gap, *inside) is None for gap in self.region.gaps(self._conditions(others))
         )
 
     def _conditions(self, pieces: Sequence[Piece]) -> list[list[Relation]]:
-        return [self.region.conditions(piece.where) for piece in pieces]
+        return [read_conditions(self.region.problem, piece.where) for piece in pieces]
 
     def _system(self, equations: Sequence[str], values: Values) -> System:
-        problem = self.region.piece(self.region.conditions(equations))
+        problem = self.region.piece(read_conditions(self.region.problem, equations))
         numbers = {name: read_scalar(text(x), problem.clock) for name, x in values.items()}
         return System(replace(problem, params=tuple(sorted({**dict(problem.params), **numbers}.items())), region=()))
 
@@ -215,8 +213,14 @@ class _Cover:
                 return None
             if not abs(self._estimate([], values) - guess) < _AGREEMENT * guess:
                 return None
-        cases = [*((piece.where, piece.argument["rate"]) for piece in self.pieces), ([], text(failed.rate))]
-        return Conjecture(piecewise(cases), failed.sample.claim.decay, len(points) or 1, obstacle)
+        names = frozenset(self.region.names)
+        cases = [
+            ([(c.left, c.sign, c.right) for c in where], read_scalar(piece.argument["rate"], "t", names))
+            for piece, where in zip(self.pieces, self._conditions(self.pieces), strict=True)
+        ]
+        return Conjecture(
+            piecewise_text([*cases, ([], tree(failed.rate))]), failed.sample.claim.decay, len(points) or 1, obstacle
+        )
 
     def _rate_at(self, values: Values) -> float:
         """By the first piece whose conditions hold."""

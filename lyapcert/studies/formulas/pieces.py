@@ -10,7 +10,7 @@ from typing import Any
 from flint import fmpq
 from numpy.linalg import LinAlgError
 
-from lyapcert.certificate import write_argument
+from lyapcert.certificate import read_conditions, write_argument
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.regions import Region
@@ -61,7 +61,7 @@ class PieceSearch:
         self.region, self.equations, self.points, self.sample, self.backend = region, equations, points, sample, backend
         self.domain, rate = domain, sample.claim.rate
         self.guide = Guide(domain, points[0], decimal(to_float(rate) * (1 - 3e-11), 13))
-        self.system = System(region.piece(region.conditions(equations)), self.guide.symbols)
+        self.system = System(region.piece(read_conditions(region.problem, equations)), self.guide.symbols)
         self.rate: Scalar | None = None
         self.obstacle = f"formulas are not searched for this kind of proof of a {sample.claim.decay} decay"
 
@@ -73,7 +73,7 @@ class PieceSearch:
     def _find(self, may_concede: bool) -> Piece | None:
         if not self.points[0] and self.sample.claim.decay == "polynomial":
             return self._piece(self.sample.proof, self.sample.claim, is_conceded=False)
-        if self.sample.claim.power != 1:
+        if self.sample.claim.rule == "power":
             # The search for the power rule is exact, so it runs on formulas as it is.
             for proof, claim in power_candidates(self.system, self.backend):
                 return self._piece(proof, claim, is_conceded=False)

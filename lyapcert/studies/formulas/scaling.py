@@ -9,6 +9,7 @@ from flint import fmpq
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
+from lyapcert.checker.rules.power import PowerClaim
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
 from lyapcert.exact.parametric.formulas import CLOCK, Formula
@@ -75,12 +76,13 @@ class Units:
         proof, claim, system = unit.proof, unit.claim, self.system
         multipliers = [*proof.lower_bound.values(), *proof.decrease.values(), *proof.powers.values()]
         steady = not system.varying and all(map(is_constant, (*proof.lyapunov.values(), *multipliers, claim.offset)))
-        if not steady or claim.power != 1:
+        power, root = (claim.power, claim.root) if isinstance(claim, PowerClaim) else (ONE, ONE)
+        if not steady or power != 1:
             self.solved.impose(self.speed)
-        size = self._unknown("given") if system.given else self._unknown("measure") * claim.root
+        size = self._unknown("given") if system.given else self._unknown("measure") * root
         powers = [system.powers[name].exponent for name in proof.powers]
         base = self._unknown(next(iter(proof.powers))) if powers else Combination()
-        size = size if claim.power == 1 else base
+        size = size if power == 1 else base
         change = size + self.speed
 
         def scaled(values: Mapping[str, Scalar], whole: Combination) -> dict[str, Scalar]:
@@ -88,9 +90,11 @@ class Units:
             return {name: x * self._factor(whole - self._unknown(name) * exponents[name]) for name, x in values.items()}
 
         speed = self._factor(self.speed)
+        if isinstance(claim, PowerClaim):
+            claim = replace(claim, progress=claim.progress * self._factor(size * (1 - power)))
         return Proof(
             Form({term: x * self._factor(size - self._term(term)) for term, x in proof.lyapunov.items()}),
-            weight=proof.weight * self._factor(size / claim.root - self._unknown("measure")),
+            weight=proof.weight * self._factor(size / root - self._unknown("measure")),
             contraction=proof.contraction * speed,
             noise=proof.noise and proof.noise * self._factor(change),
             lower_bound=scaled(proof.lower_bound, size),
@@ -103,5 +107,4 @@ class Units:
             rate=claim.rate * speed,
             offset=claim.offset and claim.offset * self._factor(size),
             logarithm=claim.logarithm and claim.logarithm * self._factor(size),
-            progress=claim.progress and claim.progress * self._factor(size * (1 - claim.power)),
         )

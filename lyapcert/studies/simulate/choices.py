@@ -18,7 +18,7 @@ from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import to_float
 from lyapcert.language import canonical_name, read_scalar
-from lyapcert.model.equilibrium import SOLUTION
+from lyapcert.model.basis import SOLUTION
 from lyapcert.model.printing import show
 from lyapcert.model.syntax import Call, Symbol, Variable, walk
 from lyapcert.model.system import System

@@ -11,7 +11,7 @@ import numpy as np
 
 from lyapcert.exact.scalars import to_float
 from lyapcert.model.printing import show
-from lyapcert.model.syntax import Call, CustomClass, Node, Property, Symbol, Variable, walk
+from lyapcert.model.syntax import Assumption, Call, CustomClass, Node, Symbol, Variable, walk
 from lyapcert.studies.functions import Array
 from lyapcert.studies.simulate.moments import Evaluator, Moment
 from lyapcert.studies.simulate.trees import Closure, compiled, number
@@ -117,7 +117,7 @@ class Witness:
         gap = function.value(x) - function.value(solution.point) if function.value else np.zeros(len(x))
         return _Points(solution.point[None], solution.gradients[name][None], np.zeros(1)), _Points(x, g, gap)
 
-    def _of_function(self, assumption: Property) -> Iterator[tuple[Any, ...]]:
+    def _of_function(self, assumption: Assumption) -> Iterator[tuple[Any, ...]]:
         values = [number(argument, self.evaluator.params) for argument in assumption.arguments]
         solution, points = self._points(assumption.subject, probed=assumption.name != "lojasiewicz")
         neighbours = _Points(*(np.roll(part, 1, axis=0) for part in (points.x, points.g, points.F)))
@@ -145,7 +145,7 @@ class Witness:
         return _Points(np.array([x]), np.array([g]), np.array(x * g + (abs(value(solution.point)) if value else 0)))
 
     def _of_custom(
-        self, custom: CustomClass, assumption: Property, named: dict[str, _Points], solution: _Points
+        self, custom: CustomClass, assumption: Assumption, named: dict[str, _Points], solution: _Points
     ) -> Iterator[tuple[Any, ...]]:
         constants = {
             name: number(argument, self.evaluator.params)
@@ -168,7 +168,7 @@ class Witness:
             if relation.sign == "=":
                 yield right, left, scale
 
-    def _of_noise(self, assumption: Property) -> Iterator[tuple[Any, ...]]:
+    def _of_noise(self, assumption: Assumption) -> Iterator[tuple[Any, ...]]:
         noise, call = self.evaluator.noises[assumption.subject], self.calls[0]
         function = self.evaluator.functions[call.name]
         for time, (x, g) in zip(self.times, self.visited[call], strict=True):

@@ -156,7 +156,7 @@ class Evaluator:
 
         def atom(index: int) -> Any:
             if index in dynamics.fixed_atoms:
-                name = dynamics.atoms[index].removesuffix("*")
+                name = dynamics.atoms[index].name.removesuffix("*")
                 return self.closure(Symbol("optimum", name))(at) if index else 1.0
             call, offset = dynamics.atom_origins[index]
             point, value = self.point(call, at, offset), self._provided(call, "value")

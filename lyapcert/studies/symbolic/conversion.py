@@ -9,7 +9,6 @@ from flint import fmpq
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.ranges import RangeTheorem
-from lyapcert.checker.regions import Region
 from lyapcert.exact.scalars import Scalar, tree
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.syntax import Node, Number, Operation, Symbol
@@ -56,10 +55,9 @@ def rate_expression(theorem: Theorem | RangeTheorem) -> Expression:
     """Over a range with several pieces, it is a Piecewise whose last case takes all that is left."""
     if isinstance(theorem, Theorem):
         return to_sympy(theorem.claim.rate)
-    region = Region(theorem.problem)
     cases = []
-    for (_, proved), piece in zip(theorem.pieces, theorem.certificate["pieces"], strict=True):
-        conditions = (_RELATIONS[c.sign](_built(c.left), _built(c.right)) for c in region.conditions(piece["where"]))
+    for where, proved in theorem.cases:
+        conditions = (_RELATIONS[c.sign](_built(c.left), _built(c.right)) for c in where)
         cases.append((to_sympy(proved.claim.rate), sympy.And(*conditions)))
     return sympy.Piecewise(*cases[:-1], (cases[-1][0], True))
 

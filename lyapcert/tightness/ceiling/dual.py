@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from lyapcert.checker.ceiling import Scenarios, pieces_of, unbounded_rows
+from lyapcert.checker.ceiling import DualPoints, pieces_of, unbounded_rows
 from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, is_constant
 from lyapcert.model.forms import ATOM, Form
@@ -48,5 +48,5 @@ class Dual:
             equalities.append(balance.add({~key: -factor for key, factor in value.items()}))
         return Lmi(dict(self.problem.lmi.entries), list(filter(None, equalities)))
 
-    def scenarios(self, point: Mapping[int, Scalar]) -> Scenarios:
-        return Scenarios(*self.problem.read(point))
+    def scenarios(self, point: Mapping[int, Scalar]) -> DualPoints:
+        return DualPoints(*self.problem.read(point))

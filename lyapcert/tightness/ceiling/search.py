@@ -9,13 +9,8 @@ from functools import cached_property
 
 from flint import fmpq
 
-from lyapcert.checker.ceiling import (
-    Ceiling,
-    Scenarios,
-    check_ceiling,
-    has_ceilings,
-    write_ceiling,
-)
+from lyapcert.certificate import check_ceiling, write_ceiling
+from lyapcert.checker.ceiling import Ceiling, DualPoints, has_ceilings
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim
 from lyapcert.errors import CertificateError
@@ -40,7 +35,7 @@ _SIMPLE = 10**8
 _EXCESSES = ((7e-7, 8), (1e-4, 6), (3e-2, 3))
 """How far above the proved rate a ceiling that depends on time is sought, with its digits."""
 
-Candidate = tuple[Scalar, Scenarios]
+Candidate = tuple[Scalar, DualPoints]
 
 
 @quietly
@@ -134,7 +129,7 @@ class _Steady:
         """A solution that grows is one that stands still, with its growth as the rest."""
         for quadratic in quadratics:
             slow = _slow_solution(self.system, quadratic, rate)
-            yield (rate, Scenarios(slow)) if sign(rate) >= 0 else (ZERO, Scenarios(slow, Form(slow) * -rate))
+            yield (rate, DualPoints(slow)) if sign(rate) >= 0 else (ZERO, DualPoints(slow, Form(slow) * -rate))
 
     def _at(self, rate: Scalar, seen_at_rest: bool = False) -> Iterator[Candidate]:
         with suppress(*FAILURES):

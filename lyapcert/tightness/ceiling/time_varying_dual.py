@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from flint import fmpq
 
-from lyapcert.checker.ceiling import Scenarios
+from lyapcert.checker.ceiling import DualPoints
 from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, leading, series, shifted
 from lyapcert.exact.time.functions import TIME
@@ -101,7 +101,7 @@ class Fading:
                 total[int((exponent * self.unit).floor())][variable] = coefficient
         return Series([(exponent, total[exponent]) for exponent in sorted(total) if exponent >= floor], floor)
 
-    def at(self, rate: Scalar) -> Scenarios | None:
+    def at(self, rate: Scalar) -> DualPoints | None:
         found = Leading(self.entries, self.equalities, rate, self.backend).interior
         if found is None:
             return None

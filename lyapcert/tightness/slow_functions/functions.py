@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from lyapcert.checker.proof import Decay
+from lyapcert.model.decays import DecayName
 from lyapcert.sdp.backends import Array
 
 
@@ -161,7 +161,7 @@ class Limit:
 
     rate: float
     """0 if the measure does not decay in this way at all."""
-    decay: Decay
+    decay: DecayName
     kind: Literal["exact", "asymptotic", "measured"]
     """Exact: at every time. Asymptotic: as time grows. Measured: the orbit's membership of the class was sampled."""
     description: str

@@ -10,7 +10,7 @@ import numpy as np
 
 from lyapcert.exact.linear import ZERO, Subspace
 from lyapcert.exact.scalars import Scalar, leading, to_float
-from lyapcert.model.equilibrium import SOLUTION
+from lyapcert.model.basis import SOLUTION
 from lyapcert.model.forms import ATOM, Form, Vector, unit_vector
 from lyapcert.model.syntax import Variable
 from lyapcert.model.system import System

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from lyapcert.checker.proof import Decay
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.rounding import float_above
 from lyapcert.exact.scalars import Scalar, leading
+from lyapcert.model.decays import DecayName
 
 _VANISHING = fmpq(-(10**9))
 
@@ -23,7 +23,7 @@ def order_of(function: Scalar) -> fmpq:
 class Scale:
     """A kind of decay. A stretched one has the stretch of the theorem, if there is one."""
 
-    decay: Decay
+    decay: DecayName
     stretch: fmpq | None = None
 
     def rate(self, fall: Scalar, factor: Scalar = ONE) -> float | None:

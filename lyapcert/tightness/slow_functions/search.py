@@ -11,8 +11,8 @@ from itertools import islice
 import numpy as np
 
 from lyapcert.checker.kernel import Theorem
-from lyapcert.checker.proof import Decay
 from lyapcert.exact.scalars import to_float
+from lyapcert.model.decays import DecayName
 from lyapcert.model.system import System
 from lyapcert.sdp.floats import quietly
 from lyapcert.tightness.dual_points import FAILURES
@@ -31,7 +31,7 @@ _MET = 1e-5
 
 
 @quietly
-def limit(system: System, decay: Decay | None = None, theorem: Theorem | None = None) -> Limit | None:
+def limit(system: System, decay: DecayName | None = None, theorem: Theorem | None = None) -> Limit | None:
     """In this kind of decay, by default the fastest. The theorem tells when to stop, and whether it has a floor."""
     kinds = system.clock.decays
     scale = Scale(decay or kinds[0], theorem.claim.stretch if theorem else None)

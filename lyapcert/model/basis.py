@@ -1,0 +1,161 @@
+"""The rows of the Gram matrix and the scalar atoms, which grow as the equations are read.
+
+Rows are measured from the equilibrium, and a function's value from its tangent at the solution. Points, gradients and
+values themselves stay absolute, so whatever does not cancel shows up as a row of the solution.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lyapcert.errors import ProblemError
+from lyapcert.exact.linear import ONE
+from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, shifted, value_at
+from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.clock import CLOCKS
+from lyapcert.model.forms import ATOM, Form, Label, Sample, Vector, dot, norm2, unit_vector
+from lyapcert.model.frozen import Freezable
+from lyapcert.model.oracles import Oracle
+from lyapcert.model.printing import ProblemPrinter
+from lyapcert.model.sentences import At, Sentence, Value
+from lyapcert.model.syntax import (
+    Call,
+    Group,
+    Node,
+    Number,
+    Operation,
+    Problem,
+    Symbol,
+    Variable,
+    difference,
+    rewritten,
+    walk,
+)
+
+MOST_ROWS = 64
+"""Also the most atoms, and the most points of one function. The facts grow with the square of these numbers."""
+
+SOLUTION = 0
+"""The row of the solution. The rows after it are the gradients there, one for each function or operator."""
+
+Origin = tuple[Node, int]
+"""The call or variable that made a row or an atom, and the number of steps after k at which it was read."""
+
+
+@dataclass(frozen=True)
+class Equilibrium:
+    """Where the dynamics rests. The solution is a zero of the sum of the gradients, with these weights."""
+
+    states: Mapping[str, Vector]
+    gradients: Mapping[str, Vector]
+    weights: Mapping[str, Scalar]
+
+
+class Basis(Arithmetic, Freezable):
+    """The rows and atoms so far, with their names and origins."""
+
+    oracles: Mapping[str, Oracle]
+    rest: Equilibrium
+    solution: Label
+
+    def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
+        super().__init__(dict(problem.params), dict(symbols))
+        self.problem, self.clock, self._printer = problem, CLOCKS[problem.clock], ProblemPrinter(problem.clock)
+        self.rows: list[Label] = []
+        self.atoms: list[Label] = [Label("1", Number(ONE))]
+        self.row_origins: dict[int, Origin] = {}
+        self.atom_origins: dict[int, tuple[Call, int]] = {}
+        self.distances: dict[int, Call] = {}
+        """The rows that lead to a point from the minimiser nearest to it. V sees only their squared norms."""
+        self.steps: set[Scalar] = set()
+        """Proximal steps that vary with time, and must stay positive."""
+        self.proximal: list[tuple[str, Scalar, Vector, Sample]] = []
+        """The function, step and argument of each proximal point, so that equal calls share one."""
+        self.hessians: list[tuple[str, Vector, Vector, Vector]] = []
+        """The function, point, direction and image of each product with a Hessian."""
+
+    def label(self, node: Node, meaning: Sentence = ()) -> Label:
+        """The tree, named by its text."""
+        return Label(self._printer.text(node), node, meaning)
+
+    def later(self, node: Node, offset: int) -> Node:
+        """The tree with k + offset in place of k."""
+
+        def moved(part: Node) -> Node | None:
+            match part:
+                case Variable():
+                    return Variable(part.role, part.name, part.order + offset)
+                case Symbol(role="clock"):
+                    steps = Number(ONE * abs(offset))
+                    return Operation("sum", (part, steps)) if offset > 0 else difference(part, steps)
+                case Symbol(role="parameter") if not is_constant(self.scalar(part)):
+                    # The name of a step that depends on k stands for its value at k alone.
+                    return Group(Value(shifted(self.scalar(part), offset)))
+            return None
+
+        return rewritten(node, moved) if offset else node
+
+    def at_time(self, node: Node, time: Scalar) -> Node:
+        """The tree at one fixed time: its variables become x(0) or x[0], and its functions of time their values."""
+
+        def fixed(part: Node) -> Node | None:
+            if isinstance(part, Variable):
+                return At(part, Value(time))
+            if all(
+                isinstance(below, Number | Operation | Value | Group) or _is_scalar_name(below) for below in walk(part)
+            ):
+                function = self.scalar(part)
+                if is_constant(function):
+                    return part
+                if (value := value_at(function, time)) is None:
+                    raise Unsupported("a coefficient has no value at the start")
+                return Value(value)
+            return None
+
+        return rewritten(node, fixed)
+
+    def new_row(self, label: Label, origin: Origin | None = None) -> Vector:
+        """One more row. V can hold it only if it has an origin, which tells how it moves."""
+        if len(self.rows) >= MOST_ROWS:
+            raise ProblemError(f"the problem needs more than {MOST_ROWS} vectors, which is the limit")
+        self.rows.append(label)
+        if origin:
+            self.row_origins[len(self.rows) - 1] = origin
+        return unit_vector(len(self.rows) - 1)
+
+    def new_atom(self, label: Label) -> Form:
+        """One more scalar unknown."""
+        if len(self.atoms) >= MOST_ROWS:
+            raise ProblemError(f"the problem needs more than {MOST_ROWS} function values, which is the limit")
+        self.atoms.append(label)
+        return Form({(ATOM, len(self.atoms) - 1): ONE})
+
+    def gradient_at_solution(self, name: str) -> Node:
+        """grad f(x*), or A(x*)."""
+        return self.oracles[name].gradient_at(self.solution.tree)
+
+    def tangent(self, name: str, point: Vector) -> Form:
+        """f* + <grad f(x*), point - x*>."""
+        solution = self.oracles[name].samples[0]
+        return dot(self.rest.gradients[name], point - solution.point).add(solution.value or {})
+
+    def new_sample(self, call: Call, offset: int, label: Label, point: Vector, gradient: Vector | None) -> Sample:
+        """The called function at one more point. Its value there is a new atom, unless the function is a quadratic."""
+        oracle = self.oracles[call.name]
+        solution, value = oracle.samples[0], None
+        if len(oracle.samples) >= MOST_ROWS:
+            raise ProblemError(f"{call.name} is used at more than {MOST_ROWS} points, which is the limit", call.place)
+        if oracle.is_function and oracle.slope is not None:
+            value = norm2(point - solution.point) * (oracle.slope / 2) + self.tangent(call.name, point)
+        elif oracle.is_function:
+            gap = difference(Call("value", call.name, (label.tree,)), Symbol("optimum", call.name))
+            if solution.gradient:
+                displacement = difference(label.tree, self.solution.tree)
+                gap = difference(gap, Operation("inner", (self.gradient_at_solution(call.name), displacement)))
+            value = self.new_atom(self.label(gap)) + self.tangent(call.name, point)
+            self.atom_origins[len(self.atoms) - 1] = call, offset
+        oracle.samples.append(Sample(label, point, gradient, value))
+        return oracle.samples[-1]
+
+
+def _is_scalar_name(node: Node) -> bool:
+    return isinstance(node, Symbol) and node.role in ("parameter", "clock")

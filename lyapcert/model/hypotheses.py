@@ -1,0 +1,107 @@
+"""What every theorem about a system assumes of the space, of its functions and operators, and of the solution."""
+
+from collections.abc import Iterator
+
+from lyapcert.model.basis import SOLUTION
+from lyapcert.model.dynamics import Dynamics
+from lyapcert.model.forms import Vector, unit_vector
+from lyapcert.model.oracles import Oracle
+from lyapcert.model.sentences import NOUGHT, Sentence, Value, listed, named, sentence, weighted_sum
+from lyapcert.model.steps import STEPS
+from lyapcert.model.syntax import Call, Node, Relation, Symbol, walk
+
+
+def standing_hypotheses(dynamics: Dynamics) -> Iterator[Sentence]:
+    """Every typed property of a function or operator is among them, whether or not a proof uses it."""
+    if (dimension := dynamics.dimension()) is None:
+        yield ("The space is Euclidean, of any dimension.",)
+    else:
+        yield sentence("The space is Euclidean, of dimension {}.", Value(dimension))
+    for oracle in dynamics.oracles.values():
+        yield from _of_oracle(dynamics, oracle)
+    yield _of_one_solution(dynamics) if len(dynamics.oracles) == 1 else _of_common_solution(dynamics)
+    elsewhere = [
+        Relation(Symbol("equilibrium", name), "=", _in_rows(dynamics, vector))
+        for name, vector in dynamics.rest.states.items()
+        if vector and (vector != unit_vector(SOLUTION) or f"{name}*" != dynamics.solution.name)
+    ]
+    if elsewhere:
+        yield sentence("At the equilibrium, {}.", listed(elsewhere))
+
+
+def _of_oracle(dynamics: Dynamics, oracle: Oracle) -> Iterator[Sentence]:
+    name, adjectives = named(oracle.name), [known.adjective() for known in oracle.properties]
+    yield sentence("{} is {}.", name, listed([(words,) for words in _regularity(dynamics, oracle)] + adjectives))
+    every = ""
+    if not oracle.single_valued:
+        every = f", and every {'subgradient' if oracle.is_function else 'value of the operator'} there"
+    for known, adjective in zip(oracle.properties, adjectives, strict=True):
+        if definition := known.definition(dynamics.wording(oracle.name)):
+            reads_gradient = any(_has_gradient(part) for part in definition if not isinstance(part, str))
+            tail = every * reads_gradient + ", almost surely" * (known.only_where_visited and dynamics.stochastic)
+            if len(adjectives) == 1:
+                yield sentence(f"The latter means that {{}}{tail}.", definition)
+            else:
+                yield sentence(f"That {{}} is {{}} means that {{}}{tail}.", name, adjective, definition)
+    for kind in sorted(oracle.kinds):
+        yield from STEPS[kind].hypotheses(oracle)
+
+
+def _has_gradient(formula: Node) -> bool:
+    return any(isinstance(node, Call) and node.kind != "value" for node in walk(formula))
+
+
+def _regularity(dynamics: Dynamics, oracle: Oracle) -> list[str]:
+    """What the calls themselves assume."""
+    if not oracle.is_function:
+        return ["a single-valued operator" if oracle.single_valued else "an operator, possibly set-valued"]
+    if oracle.twice_differentiable:
+        return ["twice continuously differentiable"]
+    if not oracle.single_valued:
+        return ["proper", "lower semicontinuous"]
+    # With a lower bound on the curvature, a gradient that exists is continuous.
+    return ["continuously differentiable" if oracle.low is None and not dynamics.clock.step else "differentiable"]
+
+
+def _is_anchored(dynamics: Dynamics) -> bool:
+    """Whether some assumption may hold about one solution and fail about another."""
+    oracles = dynamics.oracles.values()
+    return any(known.depends_on_solution(len(oracles) > 1) for oracle in oracles for known in oracle.properties)
+
+
+def _of_one_solution(dynamics: Dynamics) -> Sentence:
+    [oracle] = dynamics.oracles.values()
+    kind, name, solution = "global minimiser" if oracle.is_function else "zero", named(oracle.name), dynamics.solution
+    if oracle.unique:
+        words = f"{{0}} has a unique {kind}, {{1}}"
+    elif _is_anchored(dynamics):
+        words = f"{{1}} is a {kind} of {{0}}, about which these assumptions hold"
+    else:
+        words = f"{{0}} has a {kind}; {{1}} is any one"
+    return sentence(words + "{2}.", name, solution.tree, _optimal_values(dynamics))
+
+
+def _of_common_solution(dynamics: Dynamics) -> Sentence:
+    oracles = dynamics.oracles.values()
+    total = weighted_sum(
+        (dynamics.rest.weights[name], dynamics.gradient_at_solution(name)) for name in dynamics.oracles
+    )
+    chosen = "" if all(oracle.single_valued for oracle in oracles) else ", for some choice where these are sets"
+    if _is_anchored(dynamics):
+        words = f"{{}} is a point with {{}}{chosen}, about which these assumptions hold{{}}."
+    else:
+        words = f"{{}} is any point with {{}}{chosen}; one exists{{}}."
+    return sentence(words, dynamics.solution.tree, Relation(total, "=", NOUGHT), _optimal_values(dynamics))
+
+
+def _optimal_values(dynamics: Dynamics) -> Sentence:
+    values = [
+        Relation(Symbol("optimum", name), "=", Call("value", name, (dynamics.solution.tree,)))
+        for name, oracle in dynamics.oracles.items()
+        if oracle.is_function
+    ]
+    return sentence(", and {}", listed(values)) if values else ()
+
+
+def _in_rows(dynamics: Dynamics, vector: Vector) -> Node:
+    return weighted_sum((vector[row], dynamics.rows[row].tree) for row in sorted(vector))

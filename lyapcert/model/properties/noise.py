@@ -1,0 +1,37 @@
+"""Bounds on the second moment of a noise. Their parameters may depend on time."""
+
+from typing import ClassVar
+
+from lyapcert.exact.linear import ZERO
+from lyapcert.exact.scalars import Scalar
+from lyapcert.model.properties.base import Property
+
+
+class Noise(Property):
+    """E |e|^2 <= level, or E |g + e|^2 <= slope * (f - f*) + level where the noise e is added to a gradient g."""
+
+    subject = "noise"
+    with_gradient: ClassVar[bool] = False
+    """Whether the bound is on g + e. Only an iteration has such a sum."""
+
+    def bound(self) -> tuple[Scalar, Scalar]:
+        """(slope, level)"""
+        raise NotImplementedError
+
+
+class BoundedVariance(Noise):
+    """E |e|^2 <= s2 in an iteration, and tr(S S^T) <= s2 in an SDE."""
+
+    name, parameters = "noise", ("s2",)
+
+    def bound(self) -> tuple[Scalar, Scalar]:
+        return ZERO, self.values[0]
+
+
+class ExpectedSmoothness(Noise):
+    """E |g + e|^2 <= 4 Lcal (f - f*) + 2 s2, for the expected smoothness Lcal and the variance s2 at the solution."""
+
+    name, parameters, with_gradient = "expected_smoothness", ("Lcal", "s2"), True
+
+    def bound(self) -> tuple[Scalar, Scalar]:
+        return 4 * self.values[0], 2 * self.values[1]

@@ -1,0 +1,186 @@
+"""What each kind of call means: at the present time, at the equilibrium, and in the hypotheses of a theorem."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lyapcert.errors import ProblemError
+from lyapcert.exact.scalars import is_constant, sign
+from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.basis import SOLUTION, Basis
+from lyapcert.model.forms import Form, Label, Sample, Vector, norm2, unit_vector
+from lyapcert.model.oracles import Oracle
+from lyapcert.model.sentences import Sentence, named, sentence
+from lyapcert.model.syntax import Applied, Call, Node, Symbol, Variable, difference
+
+
+class Step:
+    """One kind of call. A subclass is entered in `STEPS`, under the `kind` that the reader gives such calls."""
+
+    def now(self, basis: Basis, call: Call, offset: int) -> Vector | Form | None:
+        """The call's value, `offset` steps after the present. None if it has no meaning for this oracle."""
+        raise NotImplementedError
+
+    def at_rest(self, rest: Arithmetic, call: Call, gradient: Vector) -> tuple[Vector, Vector] | None:
+        """Its value at the equilibrium, and a vector that must vanish there. None if equations cannot use it.
+
+        `rest` evaluates the arguments, and `gradient` is that of the called function at the solution.
+        """
+        return None
+
+    def solution_point(self, call: Call) -> Node:
+        """The part of the call that equals the solution at the equilibrium."""
+        return call.arguments[0]
+
+    def hypotheses(self, oracle: Oracle) -> Iterator[Sentence]:
+        """What a theorem must assume for such calls to make sense."""
+        return iter(())
+
+    def sample(self, basis: Basis, call: Call, offset: int) -> Sample:
+        """The function at the call's argument. Calls at one point share a sample."""
+        oracle, point = basis.oracles[call.name], basis.vector(call.arguments[0], offset)
+        for sample in oracle.samples:
+            if sample.point == point:
+                return sample
+        label, solution = basis.label(basis.later(call.arguments[0], offset)), oracle.samples[0]
+        gradient = None
+        if oracle.slope is not None:
+            gradient = (point - solution.point) * oracle.slope + basis.rest.gradients[call.name]
+        elif oracle.single_valued:
+            origin, row = oracle.gradient_at(call.arguments[0]), oracle.gradient_at(label.tree)
+            shown = difference(row, basis.gradient_at_solution(call.name)) if solution.gradient else row
+            gradient = basis.new_row(basis.label(shown), (origin, offset)) + basis.rest.gradients[call.name]
+        return basis.new_sample(call, offset, label, point, gradient)
+
+
+class FunctionValue(Step):
+    """f(x), in a measure or in V."""
+
+    def now(self, basis: Basis, call: Call, offset: int) -> Form | None:
+        return self.sample(basis, call, offset).value
+
+
+class Gradient(Step):
+    """grad f(x), or A(x): a new row at each new point."""
+
+    def now(self, basis: Basis, call: Call, offset: int) -> Vector | None:
+        return self.sample(basis, call, offset).gradient
+
+    def at_rest(self, rest: Arithmetic, call: Call, gradient: Vector) -> tuple[Vector, Vector]:
+        return gradient, rest.vector(call.arguments[0]) - unit_vector(SOLUTION)
+
+
+class Hessian(Step):
+    """hess f(x)*v: a new row, of which only the bounds on the curvature are known."""
+
+    def now(self, basis: Basis, call: Call, offset: int) -> Vector:
+        point, direction = (basis.vector(argument, offset) for argument in call.arguments)
+        return self.product(basis, call.name, point, direction, basis.label(call))
+
+    def at_rest(self, rest: Arithmetic, call: Call, gradient: Vector) -> tuple[Vector, Vector]:
+        point, _ = map(rest.vector, call.arguments)
+        return Vector(), point - unit_vector(SOLUTION)
+
+    @staticmethod
+    def product(basis: Basis, name: str, point: Vector, direction: Vector, label: Label) -> Vector:
+        """H(point) direction. Constant multiples of one direction share a row."""
+        oracle = basis.oracles[name]
+        if not direction:
+            return direction
+        if oracle.slope is not None:
+            return direction * oracle.slope
+        for known_name, known_point, known, image in basis.hessians:
+            if (known_name, known_point, known.keys()) == (name, point, direction.keys()):
+                ratio = direction[min(known)] / known[min(known)]
+                if is_constant(ratio) and known * ratio == direction:
+                    return image * ratio
+        image = basis.new_row(label)
+        basis.hessians.append((name, point, direction, image))
+        oracle.probes.append((label, direction, image))
+        return image
+
+
+class Proximal(Step):
+    """u = prox(a f, v), or the resolvent of a A at v: a new point, at which (v - u)/a is a subgradient."""
+
+    def now(self, basis: Basis, call: Call, offset: int) -> Vector:
+        return self.sample(basis, call, offset).point
+
+    def at_rest(self, rest: Arithmetic, call: Call, gradient: Vector) -> tuple[Vector, Vector]:
+        pull, solution = gradient * rest.scalar(call.arguments[1]), unit_vector(SOLUTION)
+        return solution, rest.vector(call.arguments[0]) - pull - solution
+
+    def solution_point(self, call: Call) -> Node:
+        return call
+
+    def hypotheses(self, oracle: Oracle) -> Iterator[Sentence]:
+        if not (oracle.is_function and oracle.is_convex()):
+            step = "proximal point" if oracle.is_function else "resolvent"
+            yield sentence(f"Each {step} of {{}} that the iteration takes exists and is unique.", named(oracle.name))
+
+    def sample(self, basis: Basis, call: Call, offset: int) -> Sample:
+        """The function at the proximal point."""
+        oracle, argument = basis.oracles[call.name], basis.vector(call.arguments[0], offset)
+        step, solution = basis.scalar(call.arguments[1], offset), oracle.samples[0]
+        if sign(step) <= 0:
+            raise ProblemError(f"the step of a {call.kind} must be positive", call.place)
+        if not is_constant(step) and step not in basis.steps:
+            basis.steps.add(step)
+        excess = argument - solution.point - basis.rest.gradients[call.name] * step
+        if not excess and oracle.is_convex():
+            return solution
+        for *key, sample in basis.proximal:
+            if key == [call.name, step, argument]:
+                return sample
+        variable = self._variable_defined_by(basis, call)
+        label = basis.label(basis.later(variable or call, offset))
+        if oracle.slope is not None and 1 + step * oracle.slope:
+            moved = excess * basis.reciprocal(1 + step * oracle.slope)
+        else:
+            rest = Symbol("equilibrium", variable.name) if variable else basis.solution.tree
+            moved = basis.new_row(basis.label(difference(label.tree, rest)), (call, offset))
+        point = moved + solution.point
+        sample = basis.new_sample(call, offset, label, point, (argument - point) * basis.reciprocal(step))
+        basis.proximal.append((call.name, step, argument, sample))
+        return sample
+
+    @staticmethod
+    def _variable_defined_by(basis: Basis, call: Call) -> Variable | None:
+        """The u of the last equation u = call, which names the point better than the call does."""
+        for equation in reversed(basis.problem.equations):
+            for variable, other in ((equation.left, equation.right), (equation.right, equation.left)):
+                if isinstance(variable, Variable) and other == call:
+                    return variable
+        return None
+
+
+class Distance(Step):
+    """dist(x, argmin f)^2 = |x - p|^2. The nearest minimiser p is one more sample, with the value f* and gradient 0."""
+
+    def now(self, basis: Basis, call: Call, offset: int) -> Form:
+        oracle = basis.oracles[call.name]
+        if len(basis.oracles) > 1 or not oracle.is_function:
+            raise ProblemError("a distance to the minimisers needs exactly one function", call.place, "Use |x - x*|^2.")
+        sample, solution = self.sample(basis, call, offset), oracle.samples[0]
+        nearest = next((known for point, known in oracle.distances if point is sample), None)
+        if nearest is None:
+            nearest = solution
+            if not oracle.unique and sample is not solution:
+                projection = Applied("proj", (sample.label.tree,))
+                meaning = sentence("{} is a minimiser nearest to {}.", projection, sample.label.tree)
+                away = basis.new_row(basis.label(difference(sample.label.tree, projection), meaning), (call, offset))
+                basis.distances[max(away)] = call
+                nearest = replace(solution, label=basis.label(projection), point=sample.point - away)
+                oracle.samples.append(nearest)
+            oracle.distances.append((sample, nearest))
+        return norm2(sample.point - nearest.point)
+
+
+STEPS: dict[str, Step] = {
+    "value": FunctionValue(),
+    "gradient": Gradient(),
+    "operator": Gradient(),
+    "hessian": Hessian(),
+    "prox": Proximal(),
+    "resolvent": Proximal(),
+    "distance": Distance(),
+}

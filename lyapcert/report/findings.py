@@ -1,0 +1,184 @@
+"""What is known about a problem: its theorem if there is one, and what limits that. `Result` adds the output."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from lyapcert.checker.kernel import Theorem
+from lyapcert.exact.rounding import float_above, float_below
+from lyapcert.exact.scalars import Scalar, tree
+from lyapcert.exact.sympy_text import sympy_text
+from lyapcert.language import write_problem
+from lyapcert.model.decays import DecayName
+from lyapcert.model.syntax import Problem, Relation
+from lyapcert.model.system import System, system_of
+from lyapcert.report.bounds import has_logarithm
+
+if TYPE_CHECKING:
+    from lyapcert.checker.ceiling import Ceiling
+    from lyapcert.checker.ranges import RangeTheorem
+    from lyapcert.sdp.backends import Backend
+    from lyapcert.studies.formulas import Conjecture
+    from lyapcert.tightness.counterexample.search import Counterexample
+    from lyapcert.tightness.slow_functions.search import Limit
+
+Status = Literal["certified", "bound_only", "no_certificate", "undecided"]
+
+_TIGHT = 1e-4
+"""How close, as a share, a rate must be to the limit. Slow functions only approach some limits, to about 1e-5."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """The ceiling and the limit are computed when they are first asked for."""
+
+    problem: Problem
+    theorem: Theorem | None = None
+    tried: tuple[str, ...] = ()
+    solver: str | None = None
+    """None is the default."""
+    wanted: Scalar | None = None
+    """The rate that was to be verified."""
+    range_theorem: RangeTheorem | None = None
+    conjecture: Conjecture | None = None
+    """A formula for the rate over a range, which is guessed and not proved."""
+    checked_ceiling: Ceiling | None = None
+    """Where the result is that of checking a ceiling's certificate."""
+
+    @property
+    def system(self) -> System:
+        """The terms and facts of the problem."""
+        return self.theorem.system if self.theorem else system_of(self.problem)
+
+    @property
+    def cases(self) -> list[tuple[str, Theorem]]:
+        """Each theorem, after the condition on the parameters under which it holds, which is empty if there is none."""
+        return self.range_theorem.pieces if self.range_theorem else [("", self.theorem)] if self.theorem else []
+
+    @property
+    def cases_as_trees(self) -> tuple[tuple[tuple[Relation, ...], Theorem], ...]:
+        """The same, with each condition as its relations."""
+        if self.range_theorem:
+            return self.range_theorem.cases
+        return (((), self.theorem),) if self.theorem else ()
+
+    @property
+    def status(self) -> Status:
+        """A failed search is "undecided". Only a checked ceiling of 0 gives "no_certificate"."""
+        if self.cases:
+            return "certified" if self.decay else "bound_only"
+        return "no_certificate" if self._refutation else "undecided"
+
+    @property
+    def decay(self) -> DecayName | None:
+        """The kind of decay in which the rate is read."""
+        return self.cases[0][1].claim.decay if self.cases else None
+
+    @property
+    def _rate(self) -> Scalar | None:
+        return self.theorem.claim.rate if self.theorem and self.decay not in (None, "finite_time") else None
+
+    @property
+    def rate(self) -> float | None:
+        """Rounded down."""
+        return None if self._rate is None else float_below(self._rate)
+
+    @property
+    def rate_exact(self) -> str | None:
+        """Text that SymPy reads."""
+        if self.range_theorem:
+            return None if self.decay == "finite_time" else self.range_theorem.rate_text
+        return None if self._rate is None else sympy_text(tree(self._rate))
+
+    @property
+    def start(self) -> float | None:
+        """The time or count from which the bound holds, and at which its initial data are taken."""
+        return float_above(self.theorem.claim.start) if self.theorem else None
+
+    @property
+    def logarithm(self) -> bool:
+        """Whether the bound has a logarithmic factor on top of its rate."""
+        return any(has_logarithm(theorem) for _, theorem in self.cases)
+
+    @property
+    def noise_floor(self) -> float | None:
+        """What the bound tends to, rounded up. None if it has no decay, or tends to zero with nothing to prevent it."""
+        theorem = self.theorem
+        if theorem is None or theorem.floor is None:
+            return None
+        may_have_one = theorem.system.dynamics.stochastic or theorem.system.noisy
+        return float_above(theorem.floor) if theorem.floor or may_have_one else None
+
+    @property
+    def params(self) -> dict[str, str]:
+        """The values that were used, as text."""
+        return write_problem(self.problem).get("params", {})
+
+    @property
+    def certificate(self) -> dict[str, Any] | None:
+        """A copy of the object that `lyapcert.check` verifies."""
+        proved = self.theorem or self.range_theorem
+        return deepcopy(dict(proved.certificate)) if proved else None
+
+    def _backend(self) -> Backend:
+        from lyapcert.sdp.backends import backend
+
+        return backend(self.solver)
+
+    @cached_property
+    def _refutation(self) -> Ceiling | None:
+        """A ceiling of 0, which is all that the status needs."""
+        if self.checked_ceiling:
+            return None if self.checked_ceiling.rate else self.checked_ceiling
+        if self.problem.region or self.decay:
+            return None
+        from lyapcert.tightness.ceiling.search import no_certificate
+
+        return no_certificate(self.system, self._backend())
+
+    @cached_property
+    def ceiling_proof(self) -> Ceiling | None:
+        """The checked ceiling, with the family that it speaks of and its own certificate."""
+        if self.problem.region or self.checked_ceiling or self._refutation:
+            return self.checked_ceiling or self._refutation
+        from lyapcert.tightness.ceiling.search import ceiling
+
+        # The theorem may use less memory than was asked for, and the ceiling must speak of the whole family.
+        return ceiling(system_of(self.problem), self._backend(), self.theorem)
+
+    @property
+    def ceiling(self) -> float | None:
+        """No V of the family gives a higher rate. Rounded up."""
+        return None if self.ceiling_proof is None else float_above(self.ceiling_proof.rate)
+
+    @cached_property
+    def counterexample(self) -> Counterexample | None:
+        """Where a given V that proves nothing fails."""
+        if self.cases or self.problem.region or self.checked_ceiling or self.problem.lyapunov is None:
+            return None
+        from lyapcert.tightness.counterexample.search import counterexample
+
+        return counterexample(self.system, self._backend(), self.wanted)
+
+    @cached_property
+    def slow_function(self) -> Limit | None:
+        """A function of the class, with a starting point, on which the dynamics is as slow as `limit`."""
+        if self.problem.region or self.decay == "finite_time":
+            return None
+        from lyapcert.tightness.slow_functions.search import limit
+
+        return limit(self.system, self.decay, self.theorem)
+
+    @property
+    def limit(self) -> float | None:
+        """The rate on the slow function, which no theorem can beat."""
+        return None if self.slow_function is None else float(self.slow_function.rate)
+
+    @property
+    def tight(self) -> bool | None:
+        """Whether the rate meets the limit, to a relative 1e-4."""
+        rate, limit = self.rate, self.limit
+        return None if rate is None or limit is None else rate >= limit * (1 - _TIGHT)

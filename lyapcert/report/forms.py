@@ -1,0 +1,89 @@
+"""Forms as trees, exactly: term by term, or with squares completed where that is shorter."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from lyapcert.checker.obligations import blocks, dense, gram_entries
+from lyapcert.exact.budget import metered
+from lyapcert.exact.ldl import squares
+from lyapcert.exact.positivity import regular
+from lyapcert.exact.scalars import Scalar, Unsupported, text
+from lyapcert.model.forms import ATOM, UNIT, Form, Term, Vector
+from lyapcert.model.sentences import is_written_negative, weighted_sum
+from lyapcert.model.syntax import Node, squared_norm
+from lyapcert.model.system import System
+from lyapcert.report.text import TextPrinter
+
+Summand = tuple[Scalar, Node | None]
+"""A coefficient and what it multiplies, which is None for a constant."""
+
+_MOST_ROWS = 6
+"""Of a block whose squares are completed. In larger ones the coefficients grow too long to help."""
+_NOT_SIMPLE = re.compile(r".{25}|\d{6}|root")
+"""A coefficient that is too long for a completed square to be worth it."""
+
+
+class FormWriter:
+    """Writes the forms of one system, for the times from `start` on."""
+
+    def __init__(self, system: System, start: Scalar) -> None:
+        self.system, self.start = system, start
+
+    def tree(self, form: Form) -> Node:
+        """The form as a sum, with a positive term first."""
+        summands = self.summands(form)
+        first = next((summand for summand in summands if not is_written_negative(summand[0])), None)
+        return weighted_sum(sorted(summands, key=lambda summand: summand is not first))
+
+    def summands(self, form: Form) -> list[Summand]:
+        """Function values first, and the constant last."""
+        system, entries, printer = self.system, gram_entries(form), TextPrinter(self.system.clock.name)
+        found = [(form[term], system.tree(term)) for term in sorted(form) if term[0] == ATOM and term != UNIT]
+        for rows in sorted(blocks(entries)):
+            if rows != [ATOM]:
+                plain = [(form[term], system.tree(term)) for term in sorted(form) if term[0] in rows]
+                choices = [plain, *self._completions(entries, rows)]
+                found += min(choices, key=lambda choice: len(printer.text(weighted_sum(choice))))
+        return found + ([(form[UNIT], None)] if UNIT in form else [])
+
+    def squares(self, remainder: Form) -> list[Summand] | None:
+        """A remainder that the checker accepted, as a sum of squares.
+
+        None if a pivot vanishes at a time at which the remainder is used, since the squares divide by it.
+        """
+        entries = gram_entries(remainder)
+        try:
+            found = [square for rows in sorted(blocks(entries)) for square in _squares(entries, rows)]
+        except Unsupported:
+            return None
+        values = (value for weight, vector in found for value in (weight, *vector.values()))
+        if not all(regular(value, self.start, self.system.clock.imposes_at_start) for value in values):
+            return None
+        return [(weight, None if ATOM in vector else self._square(vector)) for weight, vector in found]
+
+    def _square(self, vector: Vector) -> Node:
+        return squared_norm(weighted_sum((vector[row], self.system.dynamics.rows[row].tree) for row in sorted(vector)))
+
+    def _completions(self, entries: dict[Term, Scalar], rows: list[int]) -> Iterator[list[Summand]]:
+        """The block as positive squares with no pole, for each choice of the first pivot."""
+        if not 1 < len(rows) <= _MOST_ROWS or not all(self._is_simple(x) for (i, _), x in entries.items() if i in rows):
+            return
+        for first in range(len(rows)):
+            with suppress(ValueError, Unsupported, ZeroDivisionError):
+                found = [
+                    (weight * vector[min(vector)] * vector[min(vector)], vector / vector[min(vector)])
+                    for weight, vector in _squares(entries, rows[first:] + rows[:first])
+                ]
+                values = [value for weight, vector in found for value in (weight, *vector.values())]
+                if not any(is_written_negative(weight) for weight, _ in found) and all(map(self._is_simple, values)):
+                    yield [(weight, self._square(vector)) for weight, vector in found]
+
+    def _is_simple(self, value: Scalar) -> bool:
+        return not _NOT_SIMPLE.search(text(value)) and regular(value, self.start, closed=True)
+
+
+def _squares(entries: dict[Term, Scalar], rows: list[int]) -> list[tuple[Scalar, Vector]]:
+    with metered():
+        found = squares(dense(entries, rows))
+    return [(weight, Vector().add(dict(zip(rows, vector, strict=True)))) for weight, vector in found]

@@ -1,0 +1,154 @@
+"""A proof to follow by hand: named inequalities, their weights, and the squares that are left.
+
+Nothing here is rounded. An identity that is too long to print exactly is left to the certificate.
+"""
+
+from collections.abc import Iterable
+
+from lyapcert.checker.kernel import Theorem
+from lyapcert.checker.obligations import Obligation, Quantity, Use
+from lyapcert.checker.rules import rule_named
+from lyapcert.exact.linear import ONE
+from lyapcert.model.forms import ATOM, Fact, Title
+from lyapcert.model.sentences import NOUGHT, Sentence, Value, inequality, listed, named, sentence, weighted_sum
+from lyapcert.model.syntax import Applied, Node, Operation, Relation, Symbol
+from lyapcert.report.document import Block, formula, words
+from lyapcert.report.forms import FormWriter, Summand
+from lyapcert.report.text import TextPrinter
+
+_LONGEST_SQUARES = 900
+"""Characters in an identity that is printed with its squares: about ten lines."""
+_LONGEST_IDENTITY = 2000
+"""Characters in an identity that is printed at all: half a page."""
+_SEMIDEFINITE = "was checked to be positive semidefinite"
+
+
+class ProofWriter:
+    """The written proof of one theorem, from the obligations that the kernel checked."""
+
+    def __init__(self, theorem: Theorem) -> None:
+        self.theorem, self.system = theorem, theorem.system
+        self.rule, self.forms = rule_named(theorem.claim.rule), FormWriter(self.system, theorem.claim.start)
+        self.obligations = list(self.rule.obligations(self.system, theorem.proof, theorem.claim))
+        uses = {use.source.name: use for one in self.obligations for use in one.uses if use.multiplier}
+        self.uses = [uses[name] for name in (*self.system.facts, *self.system.powers) if name in uses]
+        self.labels = {use.source.name: named(f"G_{number}") for number, use in enumerate(self.uses, 1)}
+
+    def blocks(self) -> list[Block]:
+        """The notation, the facts, each identity, and the rule's own reasoning."""
+        theorem, blocks = self.theorem, [*self._notation(), *self._facts()]
+        for obligation in self.obligations:
+            blocks += self._identity(obligation)
+        clock, start = self.system.clock, Value(theorem.claim.start)
+        since = Relation(Symbol("clock", clock.name), ">=" if clock.imposes_at_start else ">", start)
+        mean = ", in expectation," if self.system.dynamics.stochastic else ""
+        return [
+            *blocks,
+            words(
+                f"For {{}}, the weights of the inequalities and of the squares are nonnegative. So{mean} {{}}. {{}}",
+                since,
+                listed([self._inequality(obligation) for obligation in self.obligations]),
+                self.rule.reasoning(self.system, theorem.proof, theorem.claim),
+            ),
+        ]
+
+    def _notation(self) -> list[Block]:
+        """The definition of each row and atom in the proof that the problem's own notation lacks."""
+        forms = [quantity.form for one in self.obligations for _, quantity in one.terms] + [
+            use.form for use in self.uses
+        ]
+        terms, dynamics = sorted({term for form in forms for term in form}), self.system.dynamics
+        labels = [dynamics.rows[row] for term in terms if term[0] != ATOM for row in term]
+        labels += [dynamics.atoms[term[1]] for term in terms if term[0] == ATOM]
+        return [Block("words", meaning) for meaning in dict.fromkeys(label.meaning for label in labels) if meaning]
+
+    def _facts(self) -> list[Block]:
+        if not self.uses:
+            return []
+        in_mean = self.system.dynamics.stochastic and self.system.clock.step
+        opening = "The assumptions give these facts." + " Those on the noise hold in expectation." * in_mean
+        items = (sentence("{}: {}.", _heading(use.source.title), self._fact(use)) for use in self.uses)
+        return [words(opening), *(Block("item", item) for item in items)]
+
+    def _fact(self, use: Use) -> Sentence:
+        source, defined = use.source, Relation(self.labels[use.source.name], "=", self.forms.tree(use.form))
+        if isinstance(source, Fact):
+            return (Relation(defined, "=" if source.equality else ">=", NOUGHT),)
+        bound = Operation("power", (self.forms.tree(source.base), Value(source.exponent)))
+        if not self.theorem.proof.slope:
+            return (Relation(defined, ">=", bound),)
+        power = Relation(self.forms.tree(source.upper), ">=", bound)
+        return sentence("{}, and so, by Young's inequality, {}", power, Relation(defined, ">=", NOUGHT))
+
+    def _name(self, quantity: Quantity) -> Node | None:
+        if quantity.is_change:
+            return Applied(self.system.dynamics.generator_in_words()[0], (named(quantity.name),))
+        return {"1": None, "measure": self.system.measure_node}.get(quantity.name, named(quantity.name))
+
+    def _terms(self, obligation: Obligation) -> list[Summand]:
+        return [(coefficient, self._name(quantity)) for coefficient, quantity in obligation.terms if coefficient]
+
+    def _inequality(self, obligation: Obligation) -> Node:
+        """What the obligation shows. A change stands on the left, as in V' + r V <= noise."""
+        shown = inequality(self._terms(obligation))
+        has_change = any(quantity.is_change for _, quantity in obligation.terms)
+        return Relation(shown.right, "<=", shown.left) if has_change else shown
+
+    def _identity(self, obligation: Obligation) -> list[Block]:
+        """The fullest form that is short enough: with the squares, with their sum Q, or by the certificate."""
+        left, remainder = weighted_sum(self._terms(obligation)), obligation.remainder()
+        weighted: list[Summand] = [
+            (use.multiplier, self.labels[use.source.name]) for use in obligation.uses if use.multiplier
+        ]
+        changes = list(self._changes(quantity for _, quantity in obligation.terms if quantity.is_change))
+        opening = words("and expanding both sides shows that" if changes else "Expanding both sides shows that")
+        if not (changes or weighted or remainder):
+            return [words("By definition, {}.", Relation(left, "=", NOUGHT))]
+        if (squares := self.forms.squares(remainder)) is not None:
+            identity = [opening, formula(Relation(left, "=", weighted_sum([*weighted, *squares])), ".")]
+            if self._length(identity) <= _LONGEST_SQUARES and self._length(changes + identity) <= _LONGEST_IDENTITY:
+                return changes + identity
+        rest = named("Q")
+        identity = [
+            opening,
+            formula(Relation(left, "=", weighted_sum([*weighted, (ONE, rest)])), ","),
+            formula(Relation(rest, "=", self.forms.tree(remainder)), "."),
+        ]
+        if self._length(changes + identity) <= _LONGEST_IDENTITY:
+            return [
+                *changes,
+                *identity,
+                words(f"The matrix of {{0}} {_SEMIDEFINITE}, so {{0}} is a sum of squares.", rest),
+            ]
+        return self._by_certificate(obligation, left, [label for _, label in weighted if label])
+
+    def _changes(self, quantities: Iterable[Quantity]) -> Iterable[Block]:
+        for quantity in quantities:
+            yield words(self.system.dynamics.generator_in_words()[1], named(quantity.name))
+            yield formula(Relation(self._name(quantity) or NOUGHT, "=", self.forms.tree(quantity.form)), ",")
+
+    def _by_certificate(self, obligation: Obligation, left: Node, labels: list[Node]) -> list[Block]:
+        blocks = [
+            words(self.system.dynamics.generator_in_words()[1] + " a form in these terms.", named(quantity.name))
+            for _, quantity in obligation.terms
+            if quantity.is_change
+        ]
+        less = (
+            sentence("The certificate holds exact weights for {}. Less their weighted sum, ", listed(labels))
+            if labels
+            else ()
+        )
+        return [
+            *blocks,
+            words(f"{{}}{{}} is a sum of squares: its matrix, too long to print, {_SEMIDEFINITE}.", less, left),
+        ]
+
+    def _length(self, blocks: list[Block]) -> int:
+        printer = TextPrinter(self.system.clock.name)
+        return sum(len(printer.text(part)) for block in blocks for part in block.content if not isinstance(part, str))
+
+
+def _heading(title: Title) -> Sentence:
+    """A fact's title, with a capital."""
+    first, *rest = (part if isinstance(part, str) else part.tree for part in title)
+    return first[0].upper() + first[1:] if isinstance(first, str) else first, *rest
