@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from flint import fmpq_poly
+
 MAX_BITS = 100_000  # 30,000 digits; without a limit, 9^9^9 would fill the memory
 MAX_WORK = 1_000_000  # one unit is about one operation on small rationals, so this takes seconds at most
 
@@ -15,6 +17,11 @@ _meter: ContextVar[list[float] | None] = ContextVar("work", default=None)  # wha
 
 class Unsupported(ArithmeticError):
     """A value that has no exact representation here, or is past a size limit. The message is for the user."""
+
+
+def height(polynomial: fmpq_poly) -> int:
+    """The bits of the longest integer among the coefficients over their common denominator."""
+    return max(polynomial.numer().height_bits(), polynomial.denom().bit_length())
 
 
 def limit_bits(bits: int) -> None:

@@ -46,52 +46,69 @@ class Nonrational(Generic[Result]):
     has_parameters = False
 
     @abstractmethod
-    def __add__(self, other: Scalar | int) -> Result: ...  # NotImplemented leaves it to a more general kind
+    def __add__(self, other: Scalar | int) -> Result:
+        """The sum, or NotImplemented if `other` is of a more general kind."""
+
     @abstractmethod
-    def __mul__(self, other: Scalar | int) -> Result: ...
+    def __mul__(self, other: Scalar | int) -> Result:
+        """The product, or NotImplemented. The other operators follow from these two and `inverse`."""
+
     @abstractmethod
-    def inverse(self) -> Result: ...
+    def inverse(self) -> Result:
+        """1/self."""
+
     @abstractmethod
-    def sign(self) -> int: ...
+    def sign(self) -> int:
+        """-1 or 1, at all large times."""
+
     @abstractmethod
-    def is_constant(self) -> bool: ...
+    def is_constant(self) -> bool:
+        """Whether it is free of the time."""
+
     @abstractmethod
-    def derivative(self) -> Result: ...
+    def derivative(self) -> Result:
+        """The derivative in time."""
+
     @abstractmethod
-    def shifted(self, steps: int) -> Result: ...
+    def shifted(self, steps: int) -> Result:
+        """The same with t + steps in the place of t."""
+
     @abstractmethod
-    def to_float(self, t: fmpq | None) -> float: ...
+    def to_float(self, t: fmpq | None) -> float:
+        """The value at time t."""
+
     @abstractmethod
-    def tree(self, clock: str) -> Node: ...
+    def tree(self, clock: str) -> Node:
+        """The exact value as an expression, from which it is printed."""
 
     def power(self, exponent: fmpq) -> Result:
-        """As `elementary.power`."""
+        """self^exponent. A kind that has roots overrides this."""
         if exponent.q > 1:
             raise Unsupported(f"{self!r} has no fractional powers")
         return self ** int(exponent.p)
 
     def leading(self) -> tuple[Any, Scalar]:
-        """As `scalars.leading`: how fast it grows."""
+        """Its growth: (e, c) such that it is like c * t^e for large t."""
         raise Unsupported(f"{self!r} is not like a power of the time")
 
     def value_at(self, t: Scalar) -> Scalar | None:
-        """As `scalars.value_at`."""
+        """The exact limit from the right at time t, or None if that is infinite."""
         raise Unsupported(f"{self!r} has no exact value at the time {t!r}")
 
     def series(self, shift: fmpq, lowest: fmpq) -> Mapping[fmpq, Scalar]:
-        """As `scalars.series`."""
+        """The nonzero coefficients at infinity, by power of t + shift, down to the exponent `lowest`."""
         raise Unsupported(f"{self!r} has no expansion in powers of the time")
 
     def shifts(self) -> set[fmpq]:
-        """As `scalars.shifts`."""
+        """The c of each t + c at which it is singular."""
         return set()
 
     def enclose(self, t: fmpq | None) -> arb:
-        """As `scalars.enclose`."""
+        """A ball around the value at time t."""
         raise Unsupported(f"{self!r} has no single value to enclose")
 
     def cost(self) -> float:
-        """As `scalars.cost`. A kind that charges the meter itself leaves this at 1."""
+        """The work of one operation on it. A kind that charges the meter itself leaves this at 1."""
         return 1
 
     def as_exponent(self, base: Scalar) -> Scalar:
@@ -103,19 +120,19 @@ class Nonrational(Generic[Result]):
         return x
 
     def is_regular(self, start: Scalar, closed: bool) -> bool:
-        """As `positivity.regular`."""
+        """Whether it is proved smooth on t > start and, if closed, to have a finite limit at the start."""
         return False
 
     def is_positive(self, start: Scalar, closed: bool) -> bool:
-        """As `positivity.positive`."""
+        """Whether it is proved regular and positive on t > start and, if closed, in the limit at the start."""
         return False
 
     def is_psd(self, matrix: Matrix, start: Scalar) -> Verdict:
-        """As `positivity.semidefinite`, for a matrix that holds this scalar and none of a more general kind."""
+        """Whether a matrix is positive semidefinite on t > start. It holds this scalar, and no more general one."""
         return Verdict(False)
 
     def squares(self, matrix: Matrix) -> Squares | None:
-        """As `ldl.squares` for such a matrix, or None if plain elimination serves."""
+        """Such a matrix as a sum of squares, or None if plain elimination serves for that."""
         return None
 
     def compare(self, other: Scalar | int) -> int:

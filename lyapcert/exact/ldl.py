@@ -1,4 +1,8 @@
-"""Symmetric elimination, which writes a semidefinite matrix as a sum of squares. Singular matrices are welcome."""
+"""The exact LDLᵀ factorisation, which decides whether a matrix is semidefinite and writes it as a sum of squares.
+
+For a > 0, [[a, bᵀ], [b, C]] is positive semidefinite exactly if the Schur complement C - b bᵀ/a is. For a = 0 it is so
+exactly if b = 0 and C is. So singular matrices need no pivoting.
+"""
 
 from collections.abc import Iterator
 
@@ -9,6 +13,7 @@ from lyapcert.exact.kinds import Matrix, Scalar, Squares, most_general
 from lyapcert.exact.scalars import cost, sign
 
 _ZERO = fmpq(0)
+_INVERSION = 50  # an inverse is charged as this many operations: in a number field it solves a linear system
 
 
 def schur_rows(matrix: Matrix) -> Iterator[tuple[int, list[Scalar]]]:
@@ -27,7 +32,7 @@ def schur_rows(matrix: Matrix) -> Iterator[tuple[int, list[Scalar]]]:
         if not support:
             spend(0)  # still stops if the budget ran out earlier
             continue
-        spend(50 * cost(row[0]))
+        spend(_INVERSION * cost(row[0]))
         inverse = fmpq(1) / row[0]
         for position, (j, entry) in enumerate(support):
             factor, target = entry * inverse, rows[i + j]

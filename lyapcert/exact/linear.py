@@ -1,4 +1,7 @@
-"""Sparse linear combinations over any exact scalar, and elimination on them."""
+"""Sparse linear combinations with exact coefficients, and Gauss-Jordan elimination on them.
+
+Vectors, quadratic forms and the entries of an LMI are all such combinations; only their keys differ.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ ZERO, ONE = fmpq(0), fmpq(1)
 
 
 class Combination(dict[Any, Scalar]):
-    """Keys with nonzero coefficients. Only `add` changes one, and only while it is being built."""
+    """A sum of keys times nonzero coefficients. Only `add` changes one, and only while it is being built."""
 
     __slots__ = ()
 
@@ -54,7 +57,10 @@ Linear = TypeVar("Linear", bound=Combination)
 
 
 class Subspace:
-    """The solutions of homogeneous linear equations, with each pivot written in the keys that are still free."""
+    """The solutions of homogeneous linear equations, in reduced echelon form.
+
+    Each equation is solved for one key, its pivot. `pivots` writes each pivot in the keys that are still free.
+    """
 
     def __init__(self, equations: Iterable[Combination] = ()) -> None:
         self.pivots: dict[Any, Combination] = {}
@@ -62,6 +68,7 @@ class Subspace:
             self.impose(equation)
 
     def copy(self) -> Subspace:
+        """A subspace on which more can be imposed without changing this one."""
         twin = Subspace()
         twin.pivots = dict(self.pivots)
         return twin

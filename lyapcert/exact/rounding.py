@@ -1,4 +1,4 @@
-"""Between exact numbers and floats, and simple rationals in an interval."""
+"""Between exact numbers and floats, and the simplest rational in an interval. Nothing here depends on time."""
 
 import math
 import sys
@@ -11,6 +11,7 @@ from lyapcert.exact.scalars import enclose, to_float
 
 
 def from_float(x: float) -> fmpq:
+    """The exact value of a finite float: 0.1 is not 1/10."""
     return fmpq(*x.as_integer_ratio())
 
 
@@ -33,7 +34,10 @@ def _floor(x: Scalar) -> fmpq:
 
 
 def simplest_between(low: Scalar, high: Scalar) -> fmpq:
-    """The rational with the smallest denominator in [low, high]; of several integers, the one nearest zero."""
+    """The rational with the smallest denominator in [low, high]; of several integers, the one nearest zero.
+
+    Its continued fraction is the part that those of both ends share, and then the least integer that fits.
+    """
     low, high = low + fmpq(0), high + fmpq(0)
     if low > high or (not isinstance(low, fmpq) and low == high):
         raise ValueError("the interval holds no rational")

@@ -1,4 +1,9 @@
-"""Real number fields Q(theta), built as towers. An element is a polynomial in theta, reduced by the modulus."""
+"""Real number fields Q(theta), and the smallest one that holds two others.
+
+An element is a rational polynomial in theta, reduced by theta's minimal polynomial, the modulus. So zero is decided
+exactly. A field is built as a tower, one root at a time, and keeps one generator by the primitive element theorem. The
+tower says which real number theta is, and how elements are printed.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +14,8 @@ from typing import NamedTuple
 from flint import arb, ctx, fmpq, fmpq_mat, fmpq_poly
 
 from lyapcert.exact.algebraic.roots import isolate, narrow
-from lyapcert.exact.balls import certain_sign, height, horner, refine
-from lyapcert.exact.budget import Unsupported, limit_bits, spend
+from lyapcert.exact.balls import certain_sign, horner, refine
+from lyapcert.exact.budget import Unsupported, height, limit_bits, spend
 from lyapcert.exact.scalars import PRECISION_LOCK
 
 THETA = fmpq_poly([0, 1])
@@ -27,6 +32,7 @@ def limit_field_degree(degree: int, limit: int = MAX_FIELD_DEGREE) -> None:
 
 
 def columns(elements: list[fmpq_poly], size: int) -> fmpq_mat:
+    """The matrix whose columns are the first `size` coefficients of the elements."""
     return fmpq_mat([[element[i] for element in elements] for i in range(size)])
 
 
@@ -41,6 +47,7 @@ class Generator(NamedTuple):
     rank: int | None = None
 
     def ball(self, field: Field) -> arb:
+        """A ball around the root, at the current precision."""
         if self.rank is None:
             return field.ball(-self.relation[0]).root(len(self.relation) - 1)
         polynomial = fmpq_poly([coefficient[0] for coefficient in self.relation])
@@ -58,6 +65,8 @@ class Step(NamedTuple):
 
 
 class Field:
+    """Q(theta), where `modulus` is theta's minimal polynomial. Only the rationals have no `step`."""
+
     def __init__(self, modulus: fmpq_poly, step: Step | None) -> None:
         self.modulus, self.step, self.degree = modulus, step, modulus.degree()
         self._theta: dict[int, arb] = {}
@@ -82,6 +91,7 @@ class Field:
         return repeated // repeated.gcd(repeated.derivative())
 
     def substitute(self, polynomial: fmpq_poly, element: fmpq_poly) -> fmpq_poly:
+        """The polynomial's value at an element of this field, by Horner's rule."""
         if element.is_gen():
             return polynomial % self.modulus
         total = fmpq_poly()
@@ -90,12 +100,14 @@ class Field:
         return total
 
     def powers(self, element: fmpq_poly, number: int) -> list[fmpq_poly]:
+        """1, x, x^2, ... for the element x, `number` of them."""
         result = [fmpq_poly([1])]
         while len(result) < number:
             result.append(result[-1] * element % self.modulus)
         return result
 
     def inverse(self, element: fmpq_poly) -> fmpq_poly:
+        """1/x for a nonzero x: by Euclid's algorithm in a small field, and by a linear system in a large one."""
         limit_bits(self.degree * max(height(element), height(self.modulus)) // 2)
         if self.degree <= 4:
             return element.xgcd(self.modulus)[1]
@@ -136,7 +148,11 @@ def _primitive_element(field: Field, relation: list[fmpq_poly]) -> tuple[int, fm
 
 
 def adjoin(field: Field, generator: Generator) -> tuple[Field, fmpq_poly, fmpq_poly]:
-    """The smallest extension that holds the generator, and in it the old theta and the generator."""
+    """The smallest extension that holds the generator, and in it the old theta and the generator.
+
+    The new theta is a root of the polynomial from `_primitive_element`. Its minimal polynomial is the one irreducible
+    factor that ball arithmetic cannot keep away from zero there.
+    """
     size = (len(generator.relation) - 1) * field.degree
     limit_field_degree(size, 5 * MAX_FIELD_DEGREE)
     longest = max(map(height, [field.modulus, *generator.relation]))

@@ -1,4 +1,7 @@
-"""Real algebraic numbers. A constant is an fmpq if it is rational, and an Algebraic otherwise."""
+"""Arithmetic on real algebraic numbers, their roots, and the real roots of rational polynomials.
+
+A result is an fmpq whenever it is rational. Numbers from different fields are first moved to one that holds both.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,8 @@ from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz
 from lyapcert.exact.algebraic.fields import MAX_FIELD_DEGREE, RATIONALS, Field, absorb, extend, join, limit_field_degree
 from lyapcert.exact.algebraic.roots import isolate, narrow, simplified_square_root, split_power
 from lyapcert.exact.algebraic.trees import element_terms
-from lyapcert.exact.balls import certain_sign, height, refine
-from lyapcert.exact.budget import Unsupported, limit_bits
+from lyapcert.exact.balls import certain_sign, refine
+from lyapcert.exact.budget import Unsupported, height, limit_bits
 from lyapcert.exact.kinds import CONSTANT_TYPES, RATIONAL_TYPES, Constant, Irrational, Scalar
 from lyapcert.exact.scalars import PRECISION_LOCK, as_rational, enclose, precision, sign
 from lyapcert.exact.terms import Term, total
@@ -19,6 +22,7 @@ from lyapcert.exact.tree import Node
 
 
 def number(field: Field, element: fmpq_poly) -> Constant:
+    """The element of the field, as an fmpq if it is rational."""
     return Algebraic(field, element) if element.degree() > 0 else element[0]
 
 
@@ -32,6 +36,7 @@ class Algebraic(Irrational):
         self._hash: int | None = None
 
     def _with(self, other: Algebraic) -> tuple[Field, fmpq_poly, fmpq_poly]:
+        """A field that holds both numbers, and the two as its elements."""
         if self.field is other.field:
             return self.field, self.element, other.element
         field, own_theta, other_theta = join(self.field, other.field)
@@ -99,15 +104,15 @@ class Algebraic(Irrational):
         return float(self)
 
     def is_constant(self) -> bool:
-        """True."""
+        """A number does not depend on the time."""
         return True
 
     def derivative(self) -> Constant:
-        """Zero."""
+        """Zero, as for every constant."""
         return fmpq(0)
 
     def shifted(self, steps: int) -> Constant:
-        """The same number."""
+        """The same number, as for every constant."""
         return self
 
     def leading(self) -> tuple[fmpq, Constant]:
@@ -162,7 +167,7 @@ def multiplication_matrices(values: Iterable[Scalar]) -> list[fmpq_mat]:
 
 
 def minimal_polynomial(x: Scalar) -> fmpq_poly:
-    """Monic and irreducible."""
+    """The monic rational polynomial of least degree that has this number for a root."""
     return x.field.minimal_polynomial(x.element) if isinstance(x, Algebraic) else fmpq_poly([-as_rational(x), 1])
 
 
@@ -173,6 +178,7 @@ def _positive_root(field: Field, base: fmpq_poly, order: int) -> Constant:
 
 @lru_cache(maxsize=1024)
 def _rational_root(top: fmpz, bottom: fmpz, order: int) -> Constant:
+    """(top/bottom)^(1/order), with perfect powers taken out so that equal roots share a small field."""
     for divisor in range(2, min(order, max(top, bottom).bit_length()) + 1):
         if order % divisor == 0 and all(n.root(divisor) ** divisor == n for n in (top, bottom)):
             return _rational_root(top.root(divisor), bottom.root(divisor), order // divisor)
@@ -212,6 +218,7 @@ def _real_roots(polynomial: fmpq_poly) -> list[tuple[fmpq_poly, int, fmpq]]:
 
 
 def _root(factor: fmpq_poly, rank: int) -> Constant:
+    """The real root of a monic irreducible polynomial that has `rank` smaller ones."""
     if factor.degree() == 1:
         return -factor[0]
     limit_field_degree(degree := factor.degree())
@@ -225,7 +232,7 @@ def _root(factor: fmpq_poly, rank: int) -> Constant:
 
 
 def real_root(polynomial: fmpq_poly, near: float) -> Constant:
-    """The real root closest to `near`."""
+    """The real root of the polynomial that is closest to `near`."""
     roots, target = _real_roots(polynomial), fmpq(*near.as_integer_ratio())
     if not roots:
         raise Unsupported("the polynomial has no real root")

@@ -1,4 +1,8 @@
-"""Real roots of irreducible rational polynomials. flint's own search has no bound on its time when roots cluster."""
+"""Intervals around the real roots of irreducible rational polynomials, and roots of integers.
+
+Roots are isolated by bisection with Descartes' rule of signs (Collins and Akritas, 1976). flint's own search has no
+bound on its time when roots cluster.
+"""
 
 from itertools import pairwise
 
@@ -8,7 +12,7 @@ from lyapcert.exact.balls import log_midpoint
 from lyapcert.exact.budget import Unsupported, limit_bits
 
 Interval = tuple[fmpq, fmpq]
-_MAX_STEPS = 1000
+_MAX_STEPS = 1000  # bisections; roots that need more agree in hundreds of bits
 
 
 def _sign_changes(p: fmpq_poly, low: fmpq, high: fmpq) -> int:

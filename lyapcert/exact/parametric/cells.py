@@ -1,8 +1,10 @@
-"""Whether sign conditions on real polynomials can hold together, by cylindrical decomposition.
+"""Whether sign conditions on real polynomials can hold together, by cylindrical algebraic decomposition.
 
-The projection and the lifting are Lazard's, which need no assumption on the polynomials. The conditions
-that exclude zero are open, so within a cell of the others they hold on an open part or nowhere. Only the roots that
-come from the other conditions are therefore visited; between any two roots, one rational point is.
+Projection cuts the space into cells on which each polynomial keeps its sign, and lifting visits one point of each. Both
+are Lazard's, which need no assumption on the polynomials (proved by McCallum, Parusiński and Paunescu, 2019).
+
+The conditions that exclude zero are open, so within a cell of the others they hold on an open part or nowhere. Only the
+roots that come from the other conditions are therefore visited; between any two roots, one rational point is.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,7 +51,7 @@ def surcharge(*polynomials: fmpq_mpoly) -> float:
 
 
 def factors(polynomials: Iterable[fmpq_mpoly]) -> list[fmpq_mpoly]:
-    """The distinct irreducible ones."""
+    """The distinct irreducible factors of the polynomials."""
     found: dict[str, fmpq_mpoly] = {}
     for p in polynomials:
         spend(30 + len(p) * int(p.total_degree()) * (1 + surcharge(p)))
@@ -58,7 +60,7 @@ def factors(polynomials: Iterable[fmpq_mpoly]) -> list[fmpq_mpoly]:
 
 
 def coefficients(p: fmpq_mpoly, index: int) -> dict[int, fmpq_mpoly]:
-    """The nonzero ones, by power of this variable."""
+    """p as a polynomial in the variable of this index: its nonzero coefficients, by power."""
     parts: dict[int, dict[tuple[int, ...], fmpq]] = {}
     for powers, factor in p.terms():
         parts.setdefault(int(powers[index]), {})[(*powers[:index], 0, *powers[index + 1 :])] = factor
@@ -66,7 +68,7 @@ def coefficients(p: fmpq_mpoly, index: int) -> dict[int, fmpq_mpoly]:
 
 
 def value(p: fmpq_mpoly, point: Point) -> Scalar:
-    """At a point that has all the variables of p."""
+    """The value of p at a point that has all its variables."""
     return sum(_specialised(p, point).values(), _ZERO)
 
 
@@ -100,7 +102,10 @@ def _scalable(polynomials: Sequence[fmpq_mpoly]) -> int | None:
 
 
 def _projections(polynomials: Iterable[fmpq_mpoly], order: Sequence[int]) -> list[list[fmpq_mpoly]]:
-    """For each variable, the polynomials in it and in those before it whose roots bound the cells."""
+    """For each variable, the polynomials in it and in those before it whose roots bound the cells.
+
+    A variable is removed by taking leading and trailing coefficients, discriminants and resultants.
+    """
     levels, pending = [], factors(polynomials)
     for index in reversed(order):
         level = [p for p in pending if p.degrees()[index]]
@@ -159,6 +164,8 @@ def _between_roots(polynomials: Sequence[fmpq_poly]) -> list[fmpq]:
 
 
 class _Decomposition:
+    """The projections of some conditions, and a depth-first search of their cells."""
+
     def __init__(self, conditions: Sequence[Condition]) -> None:
         self.order = order = _variables([p for p, _ in conditions])
         self.every = _projections([p for p, _ in conditions], order)
@@ -169,6 +176,7 @@ class _Decomposition:
             self.decided[max(level for level, index in enumerate(order) if p.degrees()[index])].append((p, signs))
 
     def lift(self, point: Point) -> Point | None:
+        """A point that meets all conditions and begins with these coordinates, or None."""
         if (level := len(point)) == len(self.order):
             return point
         for x in self._coordinates(point, level):
@@ -179,6 +187,8 @@ class _Decomposition:
         return None
 
     def _coordinates(self, point: Point, level: int) -> Iterator[Scalar]:
+        """One value of the next variable in each cell above the point, the rational ones first."""
+
         def on_line(polynomials: list[fmpq_mpoly]) -> list[fmpq_poly]:
             return list({str(q): q for p in polynomials for q in _on_line(p, point, self.order[level])}.values())
 

@@ -1,4 +1,8 @@
-"""A set of parameter values, the field of formulas over it, and the proofs of their signs."""
+"""A set of parameter values, the arithmetic of formulas over it, and proofs of their signs.
+
+To prove a sign, the domain looks for a point at which it fails. Square roots are first removed by squaring, and
+cells.py then decides whether the conditions on polynomials can hold together.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
+from flint import fmpq, fmpq_mpoly, fmpq_poly, fmpz
 
 from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
 from lyapcert.exact.algebraic.roots import split_power
@@ -17,7 +21,7 @@ from lyapcert.exact.kinds import CONSTANT_TYPES, Matrix, Scalar
 from lyapcert.exact.parametric import cells
 from lyapcert.exact.parametric.cells import Condition, Point, Signs
 from lyapcert.exact.parametric.formulas import Formula
-from lyapcert.exact.parametric.variables import CLOCK, POWER, limit_formula
+from lyapcert.exact.parametric.variables import CLOCK, POWER, Variables, limit_formula
 from lyapcert.exact.scalars import as_rational, sign
 from lyapcert.exact.time.functions import TIME, TimeFunction
 
@@ -25,28 +29,26 @@ POSITIVE, NONNEGATIVE, NONZERO, NOUGHT = (1,), (0, 1), (-1, 1), (0,)
 Constraint = tuple[Scalar, Signs]
 """A formula and the signs that it may have."""
 
-_MOST_MINORS = 300
-_MOST_TURNED = 6
+_MOST_MINORS = 300  # a dense matrix of n rows has 2^n - 1, so this admits eight rows
+_MOST_TURNED = 6  # terms; to print a longer sum the right way round is not worth a proof
 _LANDMARKS = [fmpq(*pair) for pair in ((0, 1), (1, 3), (1, 2), (2, 3), (1, 1), (2, 1))]
+"""The exponents that one which ranges is compared with. Rates of decaying steps change their formula at these."""
 
 
 def negated(constraint: Constraint) -> Constraint:
+    """The constraint that holds exactly where this one fails."""
     return constraint[0], tuple(side for side in (-1, 0, 1) if side not in constraint[1])
 
 
-class Domain:
-    """The parameter values at which all `constraints` hold. For a name in `rooted`, the variable is its square root.
+class Domain(Variables):
+    """The parameter values at which all `constraints` hold. `symbols` has each parameter as a formula.
 
-    Arithmetic is formal. It notes each divisor and radicand, and a formula means something only once `is_defined`
-    has shown that those are nonzero and nonnegative.
+    Arithmetic is formal. It notes each divisor and radicand, and a formula means something only once `is_defined` has
+    shown that those are nonzero and nonnegative.
     """
 
     def __init__(self, names: Sequence[str], rooted: Collection[str] = ()) -> None:
-        self.names, self.rooted = tuple(names), frozenset(rooted) & set(names)
-        self.ring = fmpq_mpoly_ctx.get(("x", CLOCK + 1 + len(names)), "lex")
-        self.one = self.ring.constant(1)
-        self.roots: list[fmpq_mpoly] = []
-        """The squares of the first variables. No product of them is a square."""
+        super().__init__(names, rooted)
         self.shift: fmpq = fmpq(0)
         self.exponent: Scalar = fmpq(0)
         """The variable at POWER is (t + shift)^exponent, once `time_power` has made the exponent a parameter."""
@@ -74,7 +76,7 @@ class Domain:
         return Formula(self, above, below)
 
     def lift(self, x: Scalar | fmpz | int) -> Formula:
-        """Any scalar in the shape of a formula."""
+        """Any scalar in the shape of a formula, even a rational. A number can hold one square root."""
         if isinstance(x, Formula):
             if x.domain is not self:
                 raise TypeError("formulas over different domains do not mix")
@@ -87,36 +89,15 @@ class Domain:
         if isinstance(x, TimeFunction):
             if x.bases() or not all(isinstance(part, fmpq_poly) for part in (x.terms[()], x.denominator)):
                 raise Unsupported("over a range of parameters, time enters only through rational functions")
-            return Formula(self, self._in_time(x.terms[()]), self._in_time(x.denominator))
+            return Formula(self, self.in_time(x.terms[()]), self.in_time(x.denominator))
         return Formula(self, self.ring.constant(as_rational(x)), self.one)
 
-    def _in_time(self, p: fmpq_poly) -> fmpq_mpoly:
-        return sum((c * self.ring.gen(CLOCK) ** i for i, c in enumerate(p.coeffs())), self.ring.constant(0))
-
-    def reduced(self, p: fmpq_mpoly) -> fmpq_mpoly:
-        """The same value, linear in each square root."""
-        for index, square in enumerate(self.roots):
-            if p.degrees()[index] > 1:
-                p %= self.ring.gen(index) ** 2 - square
-        return p
-
-    def split(self, p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly, fmpq_mpoly] | None:
-        """(a, b, a^2 - b^2 s^2), where p = a + b s for one of its square roots s. None if it has none."""
-        for index, square in enumerate(self.roots):
-            if p.degrees()[index] > 0:
-                a, b = p.subs({index: 0}), p.derivative(index)
-                limit_formula(len(p) ** 2)
-                return a, b, self.reduced(a * a - b * b * square)
-        return None
-
-    def rationalised(self, p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
-        """(q, p q), where p q has no square root."""
-        conjugates = self.one
-        while parts := self.split(p):
-            conjugates, p = self.reduced(conjugates * (2 * parts[0] - p)), parts[2]
-        return conjugates, p
-
     def square_root(self, x: Formula) -> Scalar:
+        """The nonnegative root of a formula that is free of the time and of other roots.
+
+        sqrt(p/q) is sqrt(p q)/|q|. Square factors are taken out, and the rest becomes a new variable unless the roots
+        so far give it. They thus stay independent, which is why equal formulas have equal parts.
+        """
         if not x.is_constant() or self.split(x.above):
             raise Unsupported("over a range of parameters, a square root cannot hold the time or another square root")
         if x not in self.radicands:
@@ -152,13 +133,6 @@ class Domain:
             "parameter; give it a value, or use sweep"
         )
 
-    def moved(self, p: fmpq_mpoly, steps: fmpq) -> fmpq_mpoly:
-        """With t + steps in the place of t."""
-        degree, variables = max(0, int(p.degrees()[CLOCK])), list(self.ring.gens())
-        spend(len(p) * degree * (degree * steps.height_bits() / 400) ** 1.5)
-        variables[CLOCK] += steps
-        return p.compose(*variables)
-
     def by_order(self, p: fmpq_mpoly) -> dict[Scalar, Scalar]:
         """The coefficients of p, by their power of t + shift."""
         return {
@@ -177,6 +151,7 @@ class Domain:
         raise Unsupported("the same power of time does not lead all over the range")
 
     def _require_late(self, start: Scalar) -> None:
+        """The bounds on (t + shift)^exponent need t + shift >= 1."""
         if not isinstance(start, fmpq) or start + self.shift < 1:
             raise Unsupported(f"with an exponent that ranges, the start must be rational and at least {1 - self.shift}")
 
@@ -195,6 +170,8 @@ class Domain:
         return outside if self.proves(outside, NONNEGATIVE) else outside * self.sign(outside), rest
 
     def evaluate(self, p: fmpq_mpoly, values: Mapping[str, Scalar]) -> Scalar:
+        """p with these scalars for the parameters. The time stays, as a function of time."""
+
         def variable(index: int) -> Scalar:
             if index == POWER:
                 return power(TIME + self.shift, self.evaluate(self.lift(self.exponent).above, values))
@@ -207,7 +184,11 @@ class Domain:
         return sum((prod((x ** int(e[i]) for i, x in used.items()), start=c) for e, c in p.terms()), fmpq(0))
 
     def _cases(self, p: fmpq_mpoly, signs: Signs) -> list[list[Condition]]:
-        """Conditions without square roots, of which one list holds exactly where p has one of these signs."""
+        """Conditions without square roots, of which one list holds exactly where p has one of these signs.
+
+        For p = a + b s with s >= 0, the sign of p is that of a where a^2 - b^2 s^2 is positive, that of b where it is
+        negative, and that of both where they agree.
+        """
         if (parts := self.split(p)) is None:
             return [[(p, signs)]]
         if -1 in signs:
@@ -252,6 +233,7 @@ class Domain:
         return True
 
     def sign(self, x: Scalar) -> int:
+        """The one sign that x has all over the domain. Raises Undecided if there is none."""
         if not x:
             return 0
         for side in NONZERO:
@@ -260,6 +242,7 @@ class Domain:
         raise Undecided(x)
 
     def to_float(self, x: Formula) -> float:
+        """Refused, since a formula has many values. A subclass that stands at one point can answer."""
         raise Unsupported(f"{x!r} has no single value: it depends on parameters that range")
 
     def leaning(self, p: fmpq_mpoly) -> int:
@@ -268,7 +251,7 @@ class Domain:
         return 1 if len(p) > _MOST_TURNED or self.witness((top, POSITIVE)) is not None else -1
 
     def after(self, x: Formula, start: Scalar, closed: bool = False) -> list[Constraint]:
-        """The times at which a claim about x is to hold."""
+        """The times at which a claim about x is to hold, as constraints."""
         later: Constraint = self.clock - start, NONNEGATIVE if closed else POSITIVE
         if not x.has_power():
             return [] if x.is_constant() else [later]
@@ -276,6 +259,7 @@ class Domain:
         return [later, *self._power_bounds()]
 
     def is_finite(self, x: Formula, start: Scalar, closed: bool = False) -> bool:
+        """Whether x's denominator is nonzero for t > start, or if closed for t >= start, all over the domain."""
         return self.proves(self.quotient(x.below), NONZERO, *self.after(x, start, closed))
 
     def is_defined(self, start: Scalar) -> bool:
@@ -290,7 +274,11 @@ class Domain:
         )
 
     def is_semidefinite(self, matrix: Matrix, start: Scalar) -> bool:
-        """Every entry is finite and every principal minor nonnegative. No pivot needs to be nonzero."""
+        """Whether the matrix is finite and positive semidefinite for t > start, all over the domain.
+
+        A symmetric matrix is semidefinite exactly if all its principal minors are nonnegative. Unlike elimination, this
+        needs no pivot to stay nonzero as the parameters move.
+        """
         if not all(self.is_finite(self.lift(x), start) for row in matrix for x in row):
             return False
         for count, minor in enumerate(_minors(matrix, fmpq(1))):

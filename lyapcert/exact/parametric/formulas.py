@@ -1,4 +1,7 @@
-"""Formulas: rational functions of parameters and the clock, extended by square roots, over a domain of parameters."""
+"""Formulas: quotients of polynomials in parameters, the time, square roots, and one power of the time.
+
+A formula belongs to a domain, which holds its variables and proves its signs.
+"""
 
 from __future__ import annotations
 
@@ -84,21 +87,25 @@ class Formula(Nonrational[Scalar]):
         return self * self.sign()
 
     def power(self, exponent: fmpq) -> Scalar:
+        """A whole power of the formula or of its square root."""
         if exponent.q > 2:
             raise Unsupported("over a range of parameters, the only fractional powers are those of square roots")
         return (self if exponent.q == 1 else self.domain.square_root(self)) ** int(exponent.p)
 
     def as_exponent(self, base: Scalar) -> Scalar:
+        """base^self, where the base is t + c."""
         return self.domain.time_power(self.domain.lift(base), self)
 
     def is_constant(self) -> bool:
-        """In time."""
+        """Whether it is free of the time."""
         return not (self.above.degrees()[CLOCK] or self.below.degrees()[CLOCK] or self.has_power())
 
     def has_power(self) -> bool:
+        """Whether it holds the power of time whose exponent ranges."""
         return self.above.degrees()[POWER] > 0 or self.below.degrees()[POWER] > 0
 
     def derivative(self) -> Scalar:
+        """By the quotient rule, and the chain rule for u = (t + c)^a, whose derivative is a u/(t + c)."""
         domain, above, below = self.domain, self.above, self.below
 
         def partial(index: int) -> Scalar:
@@ -110,6 +117,7 @@ class Formula(Nonrational[Scalar]):
         return partial(CLOCK) + partial(POWER) * pace
 
     def shifted(self, steps: Scalar | int) -> Scalar:
+        """The formula with t + steps in the place of t. The steps may be a formula too."""
         if self.has_power():
             raise Unsupported("only in a flow can an exponent of time range: give it a value, or use sweep")
         if isinstance(steps, Formula):
@@ -129,13 +137,17 @@ class Formula(Nonrational[Scalar]):
         return fmpq(end(parts[0]) - end(parts[1])), above / below
 
     def leading(self) -> tuple[Scalar, Scalar]:
-        """The order is a formula if there is a power of time. One term must then lead all over the domain."""
+        """(e, c) such that it is like c * t^e at infinity, all over the domain. e is a formula if an exponent ranges."""
         if not self.has_power():
             return self._end(max)
         (high, above), (low, below) = (self.domain.leading_term(p) for p in (self.above, self.below))
         return high - low, above / below
 
     def value_at(self, t: Scalar) -> Scalar | None:
+        """The limit from the right at time t, or None if it is infinite. It must be of one kind all over the domain.
+
+        (t + c)^a is a formula in a only where t + c = 1.
+        """
         if self.has_power():
             one = 1 - self.domain.shift
             parts = (self.domain.moved(p, one) for p in (self.above, self.below))
@@ -150,10 +162,11 @@ class Formula(Nonrational[Scalar]):
         return self.domain.quotient(moved.above.subs({CLOCK: 0}), bottom)
 
     def sign(self) -> int:
-        """The one that it has all over the domain, at large times."""
+        """The sign that it has at large times, all over the domain. Raises Undecided if there is none."""
         return self.domain.sign(self.leading()[1])
 
     def to_float(self, t: fmpq | None) -> float:
+        """The value at time t, if the domain stands at one point."""
         value = self if t is None else self.value_at(t)
         return math.nan if value is None else self.domain.to_float(self.domain.lift(value))
 
@@ -162,22 +175,22 @@ class Formula(Nonrational[Scalar]):
         return self.domain.lift(x) if isinstance(x, TimeFunction) else x
 
     def is_regular(self, start: Scalar, closed: bool) -> bool:
-        """Its denominator is nowhere zero."""
+        """Whether its denominator is nonzero at all those times, all over the domain."""
         return self.domain.is_finite(self, start, closed)
 
     def is_positive(self, start: Scalar, closed: bool) -> bool:
-        """For all parameters of the domain, and all times after the start."""
-        return self.is_regular(start, closed) and self.domain.proves(
-            self, (1,), *self.domain.after(self, start, closed)
-        )
+        """Whether it is finite and positive at all those times, all over the domain."""
+        domain = self.domain
+        return domain.is_finite(self, start, closed) and domain.proves(self, (1,), *domain.after(self, start, closed))
 
     def is_psd(self, matrix: Matrix, start: Scalar) -> Verdict:
         """By the signs of all principal minors."""
         return Verdict(self.domain.is_semidefinite(matrix, start))
 
     def at(self, values: Mapping[str, Scalar]) -> Scalar:
-        """With a scalar in the place of each parameter."""
+        """The scalar that it is at these values of the parameters."""
         return self.domain.evaluate(self.above, values) / self.domain.evaluate(self.below, values)
 
     def tree(self, clock: str) -> Node:
+        """The formula as an expression; see trees.py."""
         return formula_tree(self, Symbol("clock", clock))

@@ -1,4 +1,4 @@
-"""Exact text for formulas, as products of their factors."""
+"""The printed form of a formula: a product of its irreducible factors, or a sum where that is shorter."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from lyapcert.exact.parametric.domains import Domain
     from lyapcert.exact.parametric.formulas import Formula
 
+_CLEARLY_SHORTER = 3  # characters; a product shows the sign and the zeros, so it wins a near tie
+
 
 def formula_tree(x: Formula, clock: Node) -> Node:
     """One product or, if that is clearly shorter, a sum of terms."""
@@ -26,7 +28,7 @@ def formula_tree(x: Formula, clock: Node) -> Node:
     if len(x.below) > 1:
         return product
     expanded = total(_expanded(x.domain, x.above, clock, x.below.monoms()[0]))
-    return expanded if length(expanded) + 3 < length(product) else product
+    return expanded if length(expanded) + _CLEARLY_SHORTER < length(product) else product
 
 
 def _with_power(x: Formula, clock: Node) -> Node:
@@ -53,14 +55,15 @@ def _with_power(x: Formula, clock: Node) -> Node:
 
 
 def sides(domain: Domain, p: fmpq_mpoly) -> tuple[str, str]:
-    """The negative and the positive terms of p, each as a sum of positive ones."""
+    """p > 0 as text: the negative terms, negated, and the positive ones, which go on the two sides of <."""
     terms = _expanded(domain, p, Symbol("clock", "t"))
-    lower = [term.times(Term(fmpq(-1))) for term in terms if term.scale < 0]
+    lower = [term.negated() for term in terms if term.scale < 0]
     upper = [term for term in terms if term.scale > 0]
     return ScalarPrinter().text(total(lower)), ScalarPrinter().text(total(upper))
 
 
 def _variable(domain: Domain, index: int, exponent: int, clock: Node) -> Term:
+    """A power of one variable, written in the parameters."""
     if index < CLOCK:
         return raised(total(_expanded(domain, domain.roots[index], clock)), fmpq(exponent, 2))
     if index == CLOCK:

@@ -3,7 +3,11 @@
 In order, they are four square roots, one power of the time, the time, and then the parameters.
 """
 
-from lyapcert.exact.budget import Unsupported
+from collections.abc import Collection, Sequence
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+
+from lyapcert.exact.budget import Unsupported, spend
 
 POWER, CLOCK = 4, 5
 """The indices of the power of time and of the time. Each square root triples the cases in the proof of a sign."""
@@ -16,3 +20,51 @@ def limit_formula(terms: int = 0, degree: int = 0) -> None:
     """Refuse a formula of this size, before it is computed."""
     if terms > MAX_TERMS or degree > MAX_DEGREE:
         raise Unsupported(f"a formula is too large: the limits are {MAX_TERMS} terms and degree {MAX_DEGREE}")
+
+
+class Variables:
+    """A ring of polynomials, with the square roots that it has so far.
+
+    For a parameter in `rooted` the variable is its square root, so that sqrt(mu) needs none of the four.
+    """
+
+    def __init__(self, names: Sequence[str], rooted: Collection[str]) -> None:
+        self.names, self.rooted = tuple(names), frozenset(rooted) & set(names)
+        self.ring = fmpq_mpoly_ctx.get(("x", CLOCK + 1 + len(names)), "lex")
+        self.one = self.ring.constant(1)
+        self.roots: list[fmpq_mpoly] = []
+        """The squares of the first variables. No product of them is a square."""
+
+    def in_time(self, p: fmpq_poly) -> fmpq_mpoly:
+        """A polynomial in the time alone, as a member of the ring."""
+        return sum((c * self.ring.gen(CLOCK) ** i for i, c in enumerate(p.coeffs())), self.ring.constant(0))
+
+    def reduced(self, p: fmpq_mpoly) -> fmpq_mpoly:
+        """The same value, linear in each square root s, by s^2 = its radicand."""
+        for index, square in enumerate(self.roots):
+            if p.degrees()[index] > 1:
+                p %= self.ring.gen(index) ** 2 - square
+        return p
+
+    def split(self, p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly, fmpq_mpoly] | None:
+        """(a, b, a^2 - b^2 s^2), where p = a + b s for one of its square roots s. None if it has none."""
+        for index, square in enumerate(self.roots):
+            if p.degrees()[index] > 0:
+                a, b = p.subs({index: 0}), p.derivative(index)
+                limit_formula(len(p) ** 2)
+                return a, b, self.reduced(a * a - b * b * square)
+        return None
+
+    def rationalised(self, p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+        """(q, p q), where p q has no square root: a + b s is multiplied by a - b s, for one s after another."""
+        conjugates = self.one
+        while parts := self.split(p):
+            conjugates, p = self.reduced(conjugates * (2 * parts[0] - p)), parts[2]
+        return conjugates, p
+
+    def moved(self, p: fmpq_mpoly, steps: fmpq) -> fmpq_mpoly:
+        """p with t + steps in the place of t."""
+        degree, variables = max(0, int(p.degrees()[CLOCK])), list(self.ring.gens())
+        spend(len(p) * degree * (degree * steps.height_bits() / 400) ** 1.5)
+        variables[CLOCK] += steps
+        return p.compose(*variables)

@@ -1,4 +1,8 @@
-"""Exact expansions of sums of radicals: at infinity, and to the right of a rational point."""
+"""Exact expansions of sums of radicals: at infinity, and to the right of a rational point.
+
+Each factor (t + c)^φ is expanded by the binomial series. The first term that does not cancel gives a function's growth
+and sign at infinity, or its limit at a point.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -16,6 +20,7 @@ from lyapcert.exact.time.radicals import Radical, Sum, powers
 
 Series = dict[fmpq, Constant]  # exponent -> nonzero coefficient
 Unevaluated = list[tuple[Constant, Radical]]  # a sum of constants times the nonzero factors of radicals at a point
+_MAX_PRODUCTS = 100_000  # in one long division; an exponent as fine as 0.6667 puts thousands of terms in each unit
 
 
 def binomial(slope: fmpq, exponent: fmpq, length: int) -> fmpq_poly:
@@ -29,6 +34,7 @@ def binomial(slope: fmpq, exponent: fmpq, length: int) -> fmpq_poly:
 
 @lru_cache(maxsize=4096)
 def growth(radical: Radical) -> fmpq:
+    """The exponent e for which the radical is like t^e at infinity."""
     return sum((exponent for _, exponent in powers(radical)), fmpq(0))
 
 
@@ -59,6 +65,7 @@ def at_infinity(terms: Sum, denominator: Poly, shift: fmpq, lowest: fmpq) -> Ser
 
 
 def _added(total: Series, part: Series) -> Series:
+    """Adds `part` to `total` in place."""
     for exponent, coefficient in part.items():
         if value := total.pop(exponent, 0) + coefficient:
             total[exponent] = value
@@ -66,6 +73,7 @@ def _added(total: Series, part: Series) -> Series:
 
 
 def _depths() -> Iterator[int]:
+    """How many terms to expand: twice as many each time, until one does not cancel."""
     depth = 1
     while depth <= MAX_DEGREE // 4:
         yield depth
@@ -84,7 +92,7 @@ def leading_term(terms: Sum) -> tuple[fmpq, Constant]:
 
 
 def quotient_at_infinity(above: Sum, below: Sum, shift: fmpq, lowest: fmpq) -> Series:
-    """Long division, for a denominator with several radicals."""
+    """above/below in powers of t + shift, down to the exponent `lowest`, by long division of their expansions."""
     top, scale = leading_term(below)
     floor = lowest + top
     rest = at_infinity(above, ONE, shift, floor)
@@ -93,7 +101,7 @@ def quotient_at_infinity(above: Sum, below: Sum, shift: fmpq, lowest: fmpq) -> S
     divisor = at_infinity(below, ONE, shift, floor - max(rest) + top)
     quotient: Series = {}
     while rest:
-        if len(quotient) * len(divisor) > 100_000 or len(quotient) > 2 * MAX_DEGREE:
+        if len(quotient) * len(divisor) > _MAX_PRODUCTS or len(quotient) > 2 * MAX_DEGREE:
             raise Unsupported("the expansion of a function at infinity has too many terms")
         highest = max(rest)
         exponent, coefficient = highest - top, rest[highest] / scale
@@ -103,6 +111,7 @@ def quotient_at_infinity(above: Sum, below: Sum, shift: fmpq, lowest: fmpq) -> S
 
 
 def evaluated(parts: Unevaluated, t: fmpq) -> Constant:
+    """The exact value at time t of a coefficient that `first_term` returned."""
     total: Constant = fmpq(0)
     for value, radical in parts:
         for shift, exponent in powers(radical):
@@ -143,6 +152,7 @@ def first_term(terms: Sum, t: fmpq) -> tuple[fmpq, Unevaluated]:
 
 
 def _cancels(parts: Unevaluated, t: fmpq) -> bool:
+    """Whether the coefficient is zero. A ball rules that out in most cases, with no exact roots."""
     total = arb(0)
     with precision(128):
         for value, radical in parts:

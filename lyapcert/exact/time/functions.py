@@ -145,6 +145,7 @@ class TimeFunction(Quotient, Nonrational[Scalar]):
         return p.leading_coefficient(), exponents
 
     def power(self, exponent: fmpq) -> Scalar:
+        """(a * product of (t + c)^e)^r = a^r * product of (t + c)^(e r). A whole power takes any base."""
         if exponent.q == 1:
             return self ** int(exponent.p)
         coefficient, exponents = self._as_monomial()
@@ -161,21 +162,25 @@ class TimeFunction(Quotient, Nonrational[Scalar]):
         return _reduced({radical: above}, below) * scale
 
     def is_constant(self) -> bool:
+        """Never, for arithmetic returns a constant as a number."""
         return False
 
     def derivative(self) -> Scalar:
+        """By the quotient rule."""
         below = self.below()
         (top_slope, top_scale), (slope, scale) = radicals.differentiate(self.terms), radicals.differentiate(below)
         above = add(times(multiply(top_slope, below), scale), times(multiply(self.terms, slope), -top_scale))
         return quotient(above, times(multiply(below, below), top_scale * scale))
 
     def shifted(self, steps: int) -> Scalar:
+        """The function with t + steps in the place of t."""
         offset = fmpq(steps)
         if self.divisor:
             return quotient(radicals.translate(self.terms, offset), radicals.translate(self.below(), offset))
         return TimeFunction(radicals.translate(self.terms, offset), moved(self.denominator, offset))
 
     def leading(self) -> tuple[fmpq, Constant]:
+        """(e, c) such that it is like c * t^e at infinity."""
         exponent, coefficient = expansions.leading_term(self.terms)
         if self.divisor:
             below, scale = expansions.leading_term(self.divisor)
@@ -183,23 +188,28 @@ class TimeFunction(Quotient, Nonrational[Scalar]):
         return exponent - self.denominator.degree(), coefficient
 
     def sign(self) -> int:
+        """The sign at all large t, which is that of the leading coefficient."""
         return sign(self.leading()[1])
 
     def series(self, shift: fmpq, lowest: fmpq) -> expansions.Series:
+        """The expansion at infinity in powers of t + shift, down to the exponent `lowest`."""
         if self.divisor:
             return expansions.quotient_at_infinity(self.terms, self.below(), shift, lowest)
         return expansions.at_infinity(self.terms, self.denominator, shift, lowest)
 
     def shifts(self) -> set[fmpq]:
+        """The c of each t + c that is under a fractional power or is a factor of the denominator."""
         return self.bases() | {-root for root, _ in rational_factor(self.denominator).roots()}
 
     def enclose(self, t: fmpq | None) -> arb:
+        """A ball around the value at time t. It is not finite at a pole."""
         if t is None:
             raise Unsupported(f"{self!r} has no single value: it depends on the time")
         with PRECISION_LOCK:
             return radicals.evaluate(self.terms, t) / radicals.evaluate(self.below(), t)
 
     def to_float(self, t: fmpq | None) -> float:
+        """The value at time t. The precision rises while terms cancel, and what is still not told from zero is 0."""
         for bits in (128, 1024, 8192):
             with precision(bits):
                 value = self.enclose(t)
@@ -208,6 +218,7 @@ class TimeFunction(Quotient, Nonrational[Scalar]):
         return 0.0 if value.is_finite() and value.contains(0) else float(value)
 
     def value_at(self, t: Scalar) -> Constant | None:
+        """The limit from the right at a rational time, or None if it is infinite."""
         t = as_rational(t)
         if self.divisor is None and len(self.terms) == 1 and () in self.terms:
             limit_bits(max(self.denominator.degree(), self.terms[()].degree()) * t.height_bits())
@@ -248,6 +259,7 @@ class TimeFunction(Quotient, Nonrational[Scalar]):
         return terms
 
     def tree(self, clock: str) -> Node:
+        """The function as an expression; see trees.py."""
         return function_tree(self, Symbol("clock", clock))
 
 

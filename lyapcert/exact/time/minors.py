@@ -1,4 +1,8 @@
-"""Elimination without division, for matrices with radicals, whose quotients are slow or impossible to reduce."""
+"""Symmetric elimination without division, for matrices of functions with radicals.
+
+Quotients of such functions are slow or impossible to reduce. But the i-th pivot is the quotient of two successive
+leading principal minors, so the minors alone give its sign.
+"""
 
 from collections.abc import Iterator
 
@@ -12,7 +16,7 @@ from lyapcert.exact.time.polynomials import ONE, AlgebraicPoly, gcd, poly_bits, 
 from lyapcert.exact.time.quotients import Quotient
 from lyapcert.exact.time.radicals import Sum, add, multiply, negate, times
 
-_MAX_WORK = 1_000_000  # products of small polynomials
+_MAX_WORK = 1_000_000  # products of small polynomials; Laplace's expansion doubles in cost with each row
 
 
 def has_radicals(matrix: Matrix) -> bool:
@@ -53,6 +57,7 @@ def cleared(matrix: Matrix) -> tuple[list[list[Sum]], Sum]:
 
 
 def _size(terms: Sum) -> float:
+    """The work of multiplying by the sum, in products of small polynomials."""
     return sum(1 + p.degree() * (isinstance(p, AlgebraicPoly) + poly_bits(p) / 4096) for p in terms.values())
 
 

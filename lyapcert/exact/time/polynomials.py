@@ -8,8 +8,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly
 
-from lyapcert.exact.balls import height
-from lyapcert.exact.budget import Unsupported, limit_bits, spend
+from lyapcert.exact.budget import Unsupported, height, limit_bits, spend
 from lyapcert.exact.kinds import Constant, Irrational
 
 Poly = Any
@@ -43,15 +42,19 @@ class AlgebraicPoly:
         self._coefficients = coefficients[: degree + 1]
 
     def coeffs(self) -> list[Constant]:
+        """The coefficients, lowest power first."""
         return list(self._coefficients)
 
     def degree(self) -> int:
+        """The highest power of t."""
         return len(self._coefficients) - 1
 
     def leading_coefficient(self) -> Constant:
+        """The coefficient of the highest power."""
         return self._coefficients[-1]
 
     def derivative(self) -> Poly:
+        """The derivative in t."""
         return polynomial([i * coefficient for i, coefficient in enumerate(self._coefficients)][1:])
 
     def __call__(self, point: fmpq) -> Constant:
@@ -87,6 +90,7 @@ class AlgebraicPoly:
 
 
 def _divide(dividend: Poly, divisor: Poly) -> tuple[Poly, Poly]:
+    """The quotient and the remainder of long division."""
     rest, (*lower, top) = dividend.coeffs(), divisor.coeffs()
     spend(4 * len(rest) * (1 + len(lower)) * (1 + (poly_bits(divisor) / 100) ** 1.5))
     inverse, quotient = 1 / top, []
@@ -99,19 +103,22 @@ def _divide(dividend: Poly, divisor: Poly) -> tuple[Poly, Poly]:
 
 
 def scaled(p: Poly, factor: Constant) -> Poly:
+    """p times a number."""
     return p * polynomial([factor])
 
 
 def monic(p: Poly) -> Poly:
+    """A nonzero p divided by its leading coefficient."""
     return scaled(p, 1 / p.leading_coefficient())
 
 
 def poly_bits(p: Poly) -> int:
+    """The size of the longest integer in p."""
     return height(p) if isinstance(p, fmpq_poly) else max(c.height_bits() for c in p.coeffs())
 
 
 def gcd(first: Poly, second: Poly) -> Poly:
-    """Monic. At least one argument is nonzero."""
+    """The monic greatest common divisor, by Euclid's algorithm. At least one argument is nonzero."""
     while not (isinstance(first, fmpq_poly) and isinstance(second, fmpq_poly)):
         if not second:
             return monic(first)
@@ -142,7 +149,7 @@ def square_factor(p: Poly) -> Poly:
 
 
 def rational_factor(p: Poly) -> fmpq_poly:
-    """The largest rational polynomial that divides p."""
+    """The largest rational polynomial that divides p: the gcd of p's coordinates in a basis of its field."""
     if isinstance(p, fmpq_poly):
         return p
     from lyapcert.exact.algebraic.numbers import common_field  # loaded already, as p has such a coefficient

@@ -25,7 +25,7 @@ def never_zero(terms: Sum, start: fmpq) -> bool:
 
 
 def smooth(functions: list[Quotient], start: fmpq) -> bool:
-    """On t > start, every base is positive and no denominator vanishes."""
+    """Whether on t > start every base is proved positive, and every denominator nonzero."""
     denominators: list[Sum] = []
     for x in functions:
         if any(start + shift < 0 for shift in x.bases()):

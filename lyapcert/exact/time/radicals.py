@@ -36,7 +36,7 @@ MAX_TERMS = 400  # distinct radicals in one sum; a product of n sums with two te
 
 @lru_cache(maxsize=4096)
 def powers(radical: Radical) -> tuple[tuple[fmpq, fmpq], ...]:
-    """The pairs (c, φ)."""
+    """The pair (c, φ) of each factor (t + c)^φ."""
     return tuple((fmpq(a, b), fmpq(p, q)) for a, b, p, q in radical)
 
 
@@ -57,6 +57,7 @@ def monomial(factors: Iterable[tuple[fmpq, fmpq]]) -> tuple[Radical, fmpq_poly, 
 
 @lru_cache(maxsize=4096)
 def _product(first: Radical, second: Radical) -> tuple[Radical, fmpq_poly]:
+    """The product of two radicals, as a radical times the polynomial that whole powers carry over."""
     exponents = dict(powers(first))
     for shift, exponent in powers(second):
         exponents[shift] = exponents.get(shift, 0) + exponent
@@ -77,6 +78,7 @@ def _accumulate(total: Sum, radical: Radical, p: Poly) -> None:
 
 
 def add(first: Sum, second: Sum) -> Sum:
+    """first + second."""
     total = dict(first)
     for radical, p in second.items():
         _accumulate(total, radical, p)
@@ -84,6 +86,7 @@ def add(first: Sum, second: Sum) -> Sum:
 
 
 def negate(terms: Sum) -> Sum:
+    """-terms."""
     return {radical: -p for radical, p in terms.items()}
 
 
@@ -98,11 +101,13 @@ def over(terms: Sum, factor: Poly) -> Sum:
 
 
 def limit_terms(number: int) -> None:
+    """Refuse a sum with this many different radicals."""
     if number > MAX_TERMS:
         raise Unsupported(f"a function has too many different fractional powers: the limit is {MAX_TERMS}")
 
 
 def multiply(first: Sum, second: Sum) -> Sum:
+    """first * second."""
     limit_terms(len(first) * len(second) // 32)
     spend(len(first) * sum(4 + q.degree() for q in second.values()))
     total: Sum = {}
@@ -123,7 +128,7 @@ def bases(*sums: Sum) -> set[fmpq]:
 
 
 def differentiate(terms: Sum) -> tuple[Sum, fmpq_poly]:
-    """The derivative, as a sum over a polynomial."""
+    """The derivative, as a sum over a polynomial. For a radical R, (p R)' = (p' + p * sum of φ/(t + c)) R."""
     below = ONE
     for shift in bases(terms):
         below = below * linear(shift)
@@ -135,12 +140,12 @@ def differentiate(terms: Sum) -> tuple[Sum, fmpq_poly]:
 
 
 def translate(terms: Sum, steps: fmpq) -> Sum:
-    """t -> t + steps."""
+    """The sum with t + steps in the place of t."""
     return {monomial((c + steps, e) for c, e in powers(radical))[0]: moved(p, steps) for radical, p in terms.items()}
 
 
 def evaluate(terms: Sum, t: fmpq) -> arb:
-    """A ball at the current precision; not finite where a base is negative."""
+    """A ball around the value at time t, at the current precision. It is not finite where a base is negative."""
     total = arb(0)
     for radical, p in terms.items():
         limit_bits(p.degree() * t.height_bits())
@@ -169,6 +174,7 @@ class _Substitution:
         return cls(shifts.pop(), order)
 
     def forward(self, terms: Sum) -> Poly:
+        """The sum as a polynomial in u."""
         coefficients: list[Constant] = [fmpq(0)] * (self.order * (1 + max(p.degree() for p in terms.values())))
         for radical, p in terms.items():
             offset = int((powers(radical)[0][1] * self.order).p) if radical else 0
@@ -177,6 +183,7 @@ class _Substitution:
         return polynomial(coefficients)
 
     def back(self, p: Poly) -> Sum:
+        """A polynomial in u as a sum."""
         coefficients = p.coeffs()
         parts = ((offset, coefficients[offset :: self.order]) for offset in range(self.order))
         return {
@@ -202,7 +209,7 @@ def cancel(above: Sum, below: Sum) -> tuple[Sum, Sum]:
 
 
 def without_squares(terms: Sum) -> Sum:
-    """A nonzero sum divided by the square of another one."""
+    """A nonzero sum divided by the square of another one. That keeps its sign, and removes double zeros."""
     if substitution := _Substitution.suiting(terms):
         p = substitution.forward(terms)
         root = square_factor(p)

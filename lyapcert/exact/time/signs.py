@@ -18,7 +18,8 @@ from lyapcert.exact.time.expansions import binomial, first_term, growth, leading
 from lyapcert.exact.time.polynomials import ONE, Poly, moved, poly_bits, polynomial
 from lyapcert.exact.time.radicals import Sum, evaluate, powers, without_squares
 
-MAX_PIECES = 400
+MAX_PIECES = 400  # around a zero that is touched and not crossed, the cutting would never end
+_MAX_TAYLOR_TERMS = 200_000  # over all pieces, so that a long sum gets fewer
 _MAX_TIME_BITS = 4096  # pieces stay within 2^-4096 < t < 2^4096
 _ORDER = 12  # Taylor terms beyond those that cancel
 SAMPLES = (fmpq(1), fmpq(1, 64), fmpq(8), fmpq(1024))  # tried first, so that most false claims fail quickly
@@ -75,6 +76,7 @@ def _bound_at_infinity(terms: Sum) -> Bound:
 
 
 def _values(bound: Bound, s: fmpq) -> list[arb]:
+    """A lower bound on each term at s."""
     point = arb(s)
     return [c.lower() * point ** (int(e.p) if e.q == 1 else arb(e)) for e, c in bound]
 
@@ -104,6 +106,7 @@ def _split(low: fmpq, high: fmpq | None) -> fmpq:
 
 
 def _subdivide(terms: Sum, refutes: Callable[[fmpq], bool]) -> Verdict:
+    """Cut the half-line until the sum is shown positive on each piece, or a time `refutes` the claim."""
     near, far = _bound_after(terms, fmpq(0), first_term(terms, fmpq(0))[0]), _bound_at_infinity(terms)
 
     def holds(low: fmpq, high: fmpq | None) -> bool:
@@ -118,7 +121,7 @@ def _subdivide(terms: Sum, refutes: Callable[[fmpq], bool]) -> Verdict:
     # Each piece holds its finite, nonzero ends.
     pieces: deque[tuple[fmpq, fmpq | None]] = deque([(fmpq(0), fmpq(1)), (fmpq(1), None)])
     size = sum(_ORDER + p.degree() for p in terms.values())
-    for _ in range(min(MAX_PIECES, 200_000 // size)):
+    for _ in range(min(MAX_PIECES, _MAX_TAYLOR_TERMS // size)):
         spend(15 * size)
         low, high = pieces.popleft()
         if not holds(low, high):
@@ -134,6 +137,7 @@ def _subdivide(terms: Sum, refutes: Callable[[fmpq], bool]) -> Verdict:
 
 
 def _evidently_positive(terms: Sum) -> bool:
+    """Radicals are positive for t > 0, so a nonzero sum with no negative coefficient is."""
     return all(sign(c) >= 0 for p in terms.values() for c in p.coeffs())
 
 

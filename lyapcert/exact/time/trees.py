@@ -55,6 +55,7 @@ def _radical_terms(radical: Radical, p: Poly, denominator: Poly, clock: Node) ->
 
 
 def _function_terms(terms: Sum, denominator: Poly, clock: Node) -> list[Term]:
+    """terms/denominator, the fastest growth first."""
     order = sorted(terms, key=lambda radical: (-growth(radical) - terms[radical].degree(), radical))
     return [term for radical in order for term in _radical_terms(radical, terms[radical], denominator, clock)]
 

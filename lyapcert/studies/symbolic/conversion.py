@@ -38,6 +38,7 @@ def to_sympy(x: Scalar | int, clock: str = "t") -> Expression:
 
 
 def _built(node: Node) -> Expression:
+    """The tree as a SymPy expression."""
     match node:
         case Number():
             return sympy.oo if node.value is None else to_sympy(node.value)
@@ -52,7 +53,7 @@ def _built(node: Node) -> Expression:
 
 
 def rate_expression(theorem: Theorem | RangeTheorem) -> Expression:
-    """Over a range with several pieces, it is a Piecewise whose last case takes all that is left."""
+    """The theorem's rate. Over several pieces it is a Piecewise, whose last case takes all that is left."""
     if isinstance(theorem, Theorem):
         return to_sympy(theorem.claim.rate)
     cases = []
@@ -69,8 +70,10 @@ def term_symbol(system: System, term: Term) -> Expression:
 
 
 def form_to_sympy(system: System, form: Form) -> Expression:
+    """The form as a sum of coefficients times the symbols of its terms."""
     return sympy.Add(*(to_sympy(x, system.problem.clock) * term_symbol(system, term) for term, x in form.items()))
 
 
 def lyapunov_expression(theorem: Theorem) -> Expression:
+    """The theorem's V."""
     return form_to_sympy(theorem.system, theorem.proof.lyapunov)
