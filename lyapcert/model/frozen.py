@@ -24,14 +24,18 @@ class Freezable:
             attributes["_is_frozen"] = True
 
 
+_SELF_FREEZING = Form, Vector, Freezable
+_MUTABLE = *_SELF_FREEZING, dict, list, set
+
+
 def frozen(value: Any) -> Any:
-    """A read-only equal of the value. Records such as facts and samples freeze their forms when they are made."""
-    if isinstance(value, Form | Vector | Freezable):
+    """A read-only equal of the value. Facts and samples freeze their forms when they are made."""
+    if type(value) is tuple or isinstance(value, list):
+        return tuple([frozen(item) if type(item) is tuple or isinstance(item, _MUTABLE) else item for item in value])
+    if isinstance(value, _SELF_FREEZING):
         value.freeze()
     elif isinstance(value, dict):
-        return MappingProxyType({key: frozen(item) for key, item in value.items()})
-    elif type(value) in (list, tuple):
-        return tuple(map(frozen, value))
+        return MappingProxyType(dict(zip(value, frozen(tuple(value.values())), strict=True)))
     elif isinstance(value, set):
         return frozenset(value)
     return value

@@ -3,7 +3,9 @@
 Nothing here is rounded. An identity that is too long to print exactly is left to the certificate.
 """
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.obligations import Obligation, Quantity, Use
@@ -14,12 +16,15 @@ from lyapcert.model.sentences import NOUGHT, Sentence, Value, inequality, listed
 from lyapcert.model.syntax import Applied, Node, Operation, Relation, Symbol
 from lyapcert.report.document import Block, formula, words
 from lyapcert.report.forms import FormWriter, Summand
+from lyapcert.report.layout import as_in_a_paper
 from lyapcert.report.text import TextPrinter
 
 _LONGEST_SQUARES = 900
 """Characters in an identity that is printed with its squares: about ten lines."""
 _LONGEST_IDENTITY = 2000
 """Characters in an identity that is printed at all: half a page."""
+_UNREADABLE = re.compile(r"\d{13}")
+"""A number that nobody would check by hand."""
 _SEMIDEFINITE = "was checked to be positive semidefinite"
 
 
@@ -41,6 +46,7 @@ class ProofWriter:
             blocks += self._identity(obligation)
         clock, start = self.system.clock, Value(theorem.claim.start)
         since = Relation(Symbol("clock", clock.name), ">=" if clock.imposes_at_start else ">", start)
+        reasoning = self.rule.reasoning(self.system, theorem.proof, theorem.claim)
         mean = ", in expectation," if self.system.dynamics.stochastic else ""
         return [
             *blocks,
@@ -48,7 +54,7 @@ class ProofWriter:
                 f"For {{}}, the weights of the inequalities and of the squares are nonnegative. So{mean} {{}}. {{}}",
                 since,
                 listed([self._inequality(obligation) for obligation in self.obligations]),
-                self.rule.reasoning(self.system, theorem.proof, theorem.claim),
+                tuple(part if isinstance(part, str) else as_in_a_paper(part, clock.name) for part in reasoning),
             ),
         ]
 
@@ -103,10 +109,10 @@ class ProofWriter:
         changes = list(self._changes(quantity for _, quantity in obligation.terms if quantity.is_change))
         opening = words("and expanding both sides shows that" if changes else "Expanding both sides shows that")
         if not (changes or weighted or remainder):
-            return [words("By definition, {}.", Relation(left, "=", NOUGHT))]
+            return [words("By definition, {}.", replace(inequality(self._terms(obligation)), sign="="))]
         if (squares := self.forms.squares(remainder)) is not None:
             identity = [opening, formula(Relation(left, "=", weighted_sum([*weighted, *squares])), ".")]
-            if self._length(identity) <= _LONGEST_SQUARES and self._length(changes + identity) <= _LONGEST_IDENTITY:
+            if self._fits(identity, _LONGEST_SQUARES) and self._fits(changes + identity, _LONGEST_IDENTITY):
                 return changes + identity
         rest = named("Q")
         identity = [
@@ -114,7 +120,7 @@ class ProofWriter:
             formula(Relation(left, "=", weighted_sum([*weighted, (ONE, rest)])), ","),
             formula(Relation(rest, "=", self.forms.tree(remainder)), "."),
         ]
-        if self._length(changes + identity) <= _LONGEST_IDENTITY:
+        if self._fits(changes + identity, _LONGEST_IDENTITY):
             return [
                 *changes,
                 *identity,
@@ -143,9 +149,10 @@ class ProofWriter:
             words(f"{{}}{{}} is a sum of squares: its matrix, too long to print, {_SEMIDEFINITE}.", less, left),
         ]
 
-    def _length(self, blocks: list[Block]) -> int:
+    def _fits(self, blocks: list[Block], longest: int) -> bool:
         printer = TextPrinter(self.system.clock.name)
-        return sum(len(printer.text(part)) for block in blocks for part in block.content if not isinstance(part, str))
+        formulas = " ".join(printer.text(part) for block in blocks for part in block.content if isinstance(part, Node))
+        return len(formulas) <= longest and not _UNREADABLE.search(formulas)
 
 
 def _heading(title: Title) -> Sentence:

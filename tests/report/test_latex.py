@@ -1,5 +1,6 @@
 """The theorem and its proof as LaTeX, and in a notebook."""
 
+import math
 import shutil
 import subprocess
 
@@ -8,13 +9,16 @@ from checker.test_kernel import NOISY, POLYAK, altered
 
 import lyapcert
 from lyapcert.checker.obligations import remainders
+from lyapcert.exact.scalars import to_float
 from lyapcert.language import read_problem, write_problem
 from lyapcert.model import sentences
 from lyapcert.model.sentences import weighted_sum
+from lyapcert.model.syntax import walk
 from lyapcert.model.system import System
 from lyapcert.report.document import Block, as_latex, as_markdown
 from lyapcert.report.forms import FormWriter
 from lyapcert.report.latex import LatexPrinter
+from lyapcert.report.proof import ProofWriter
 
 NAMES = ["polyak", "nesterov", "high-resolution", "sde-decaying-step", "sgd", "chambolle-pock", "halpern"]
 HOSTILE = r"\input{secret} $ % # & _ ^ ~ { <script>alert(1)</script> [link](x) *bold*"
@@ -120,3 +124,28 @@ def test_the_printed_v_is_that_of_the_bound():
     result = lyapcert.certify("triple-momentum")
     printed = " ".join(result.text().partition("  V = ")[2].partition(".\n")[0].split())
     assert read_back(result, printed) == named(result.system, result.theorem.proof.lyapunov)
+
+
+def formulas(result):
+    blocks = ProofWriter(result.theorem).blocks()
+    return [part for block in blocks for part in block.content if not isinstance(part, str)]
+
+
+@pytest.mark.parametrize("name", ["ogm", "fast-gradient", "halpern", "accelerated-proximal-point"])
+def test_no_step_of_a_proof_divides_by_zero_at_the_start(name):
+    result = lyapcert.certify(name)
+    values = [node.scalar for node in walk(*formulas(result)) if isinstance(node, sentences.Value)]
+    assert values and all(math.isfinite(to_float(value, result.start)) for value in values)
+
+
+def test_a_proof_with_long_numbers_is_left_to_the_certificate():
+    long = "1000000000000007/3000000000000000"
+    result = lyapcert.certify("gradient-flow", params={"mu": long})
+    assert "The certificate holds exact weights" in result.latex()
+    assert "expanding both sides" not in result.latex() and "0.666666" not in result.latex().partition("Proof")[2]
+
+
+def test_the_symbols_of_itos_formula_are_defined():
+    proof = lyapcert.certify("sde-decaying-step").latex().partition("Proof")[2]
+    assert r"$\Sigma$ is the rate of the quadratic covariation" in proof and "Matrices have the inner product" in proof
+    assert "mollifications" in proof and r"dB\|" not in proof

@@ -97,14 +97,14 @@ class PowerRule(Rule[PowerClaim]):
         mean = Applied("E", (lyapunov,)) if system.dynamics.stochastic else lyapunov
         change = Applied(system.clock.generator_name, (mean,))
         fall = Relation(change, "<=", weighted_sum([(-system.change(claim.progress), _raised(mean, p))]))
-        jensen = " and Jensen's inequality" * system.dynamics.stochastic
+        jensen = ", with Jensen's inequality" * system.dynamics.stochastic
         lower = sentence("the lower bound on {}", lyapunov)
         if claim.root != 1:
             least = _raised(weighted_sum([(proof.weight, system.measure_node)]), claim.root)
             lower = sentence(f"the error bound {{}}{jensen}", Relation(lyapunov, ">=", least))
         return sentence(
-            f"By the identity, the lower bounds that are powers of {{}}{jensen}, we get {{}}. While {{}} is positive, "
-            f"{{}} therefore {'grows' if p > 1 else 'falls'} at least as fast as {{}} grows. "
+            f"Keeping the powers of {{}} that the facts give{jensen}, the same identity shows {{}}. "
+            f"While {{}} is positive, {{}} therefore {'grows' if p > 1 else 'falls'} at least as fast as {{}} grows. "
             "Solving for {}, and using {}, gives the bound.",
             lyapunov,
             fall,
