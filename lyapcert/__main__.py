@@ -1,3 +1,5 @@
+"""python -m lyapcert"""
+
 from lyapcert.cli import main
 
 if __name__ == "__main__":

@@ -46,16 +46,20 @@ class Row:
 
     @property
     def passed(self) -> bool:
+        """Whether the certified values agree with the corrected ones, or improve on them."""
         return self.outcome in ("matches", "improves", "refused")
 
 
 @dataclass(frozen=True, repr=False)
 class Reproduction:
+    """The rows of the comparison, and the title of each source."""
+
     rows: tuple[Row, ...]
     sources: Mapping[str, str]
 
     @property
     def passed(self) -> bool:
+        """Whether the certified values agree with the corrected ones, or improve on them."""
         return all(row.passed for row in self.rows)
 
     def to_dict(self) -> dict[str, Any]:

@@ -50,6 +50,7 @@ class Sweep(Sequence[Result]):
 
     @property
     def columns(self) -> list[str]:
+        """The names of the table's columns: the parameters, and then the results."""
         return columns(self.family)
 
     def table(self) -> list[dict[str, Cell]]:
@@ -64,6 +65,7 @@ class Sweep(Sequence[Result]):
         return content
 
     def to_pandas(self) -> Any:
+        """The table as a DataFrame."""
         try:
             import pandas
         except ImportError:
@@ -122,10 +124,12 @@ def _refused(plain: Result, tried: tuple[str, ...], values: Mapping[str, str]) -
 
 
 def columns(family: Family) -> list[str]:
+    """The names of the table's columns: the parameters, and then the results."""
     return [*(f"{name} (parameter)" if name in COLUMNS else name for name in family.names), *COLUMNS]
 
 
 def cells(point: Point) -> list[Cell]:
+    """One point's row of the table."""
     return [*map(_cell, point.values), *(getattr(point, column) for column in COLUMNS)]
 
 
@@ -153,6 +157,7 @@ def point_of(values: tuple[str, ...], result: Result) -> Point:
 
 
 def result_of(family: Family, content: Mapping[str, Any]) -> Result:
+    """The result that a saved point holds. Its certificate is checked again, and must be of this problem."""
     problem, certificate = family.problem(content["values"]), content["certificate"]
     # A certificate that is text would be taken for a path.
     theorem = check_theorem(dict(certificate)) if certificate else None

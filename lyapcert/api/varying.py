@@ -33,6 +33,7 @@ class Family:
     solver: str | None
 
     def problem(self, values: Sequence[str]) -> Problem:
+        """The problem at these values of the varied parameters."""
         params = {**self.arguments["params"], **dict(zip(self.names, values, strict=True))}
         return read_problem(**{**self.arguments, "params": params})
 
@@ -69,4 +70,5 @@ def family_of(dynamics: Any, over: object, given: Mapping[str, Any], example: st
 
 
 def assignment(names: Iterable[str], values: Iterable[object]) -> str:
+    """The text a = 1, b = 2."""
     return ", ".join(f"{name} = {value}" for name, value in zip(names, values, strict=True))

@@ -23,6 +23,8 @@ GROUPS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """One named problem, with its source and the arguments of `certify`."""
+
     name: str
     group: str
     description: str

@@ -8,6 +8,7 @@ from lyapcert.cli.output import note, progress, show_result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """The options of this command."""
     add_problem_arguments(parser)
     add_output_arguments(parser)
     add = parser.add_argument_group("the bound").add_argument
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Search for a theorem, and print it. Returns the exit status."""
     if (options.epsilon is None) != (options.initial is None):
         raise lyapcert.ProblemError("--epsilon and --initial go together", None, "Give both, or neither.")
     if options.plot:

@@ -11,11 +11,13 @@ from lyapcert.report.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """The options of this command."""
     parser.add_argument("certificate", help="a file from 'lyapcert certify --save', or the output of --json")
     add_format_arguments(parser)
 
 
 def run(options: Namespace) -> int:
+    """Print what the file proves, or why it proves nothing. Returns the exit status."""
     # A file that cannot be opened is bad input, not a verdict on a proof.
     open(options.certificate, "rb").close()
     try:

@@ -8,11 +8,13 @@ from lyapcert.catalog import GROUPS, Entry, entries, entry
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """The options of this command."""
     parser.add_argument("name", nargs="?", help="print this entry as a problem file, with its source")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(options: Namespace) -> int:
+    """Print the catalogue, or one entry. Returns the exit status."""
     if options.name is not None:
         found = entry(options.name)
         print(json.dumps(asdict(found), indent=2) if options.json else _problem_file(found))

@@ -31,6 +31,7 @@ def add_output_arguments(parser: ArgumentParser) -> None:
 
 
 def add_format_arguments(parser: Any) -> None:
+    """--json and --latex, which exclude each other."""
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print the result as JSON")
     formats.add_argument("--latex", action="store_true", help="print the theorem and its proof as a LaTeX document")

@@ -26,6 +26,7 @@ def progress(text: str) -> None:
 
 
 def note(text: str) -> None:
+    """A line on standard error, beside a result that a program may be reading."""
     print(printable(text), file=sys.stderr)
 
 

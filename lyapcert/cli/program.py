@@ -35,6 +35,7 @@ class _Parser(ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, by default that of the command line. Returns the exit status."""
     # The matrices are tiny, so a pool of BLAS threads only costs time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments is None:

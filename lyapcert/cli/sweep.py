@@ -18,6 +18,7 @@ _COUNT = 21
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """The options of this command."""
     add_problem_arguments(parser)
     add = parser.add_argument_group("the sweep").add_argument
     add("--over", action="append", required=True, metavar="NAME=VALUES", help="1,2,3 or LOW:HIGH[:COUNT[:log]]")
@@ -30,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Certify the grid, and print its table. Returns the exit status."""
     arguments, typed = problem_arguments(options), assignments(options.over, "--over")
     family = family_of(arguments["dynamics"], typed, {k: x for k, x in arguments.items() if k != "dynamics"}, "")
     over = {name: _values(family, name, values) for name, values in typed.items()}

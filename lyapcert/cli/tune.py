@@ -19,6 +19,7 @@ _SLICE = 40
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """The options of this command."""
     add_problem_arguments(parser)
     parser.add_argument(
         "--over", action="append", required=True, metavar="NAME=LOW:HIGH", help="a range; may be repeated"
@@ -28,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Search the box, and print the best theorem. Returns the exit status."""
     arguments, over = problem_arguments(options), {}
     for name, span in assignments(options.over, "--over").items():
         over[name] = span.split(":")

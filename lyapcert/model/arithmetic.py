@@ -10,12 +10,10 @@ from typing import Any
 from flint import fmpq
 
 from lyapcert.errors import ProblemError
-from lyapcert.exact.algebraic.numbers import nth_real_root
 from lyapcert.exact.budget import spend
-from lyapcert.exact.elementary import power
+from lyapcert.exact.elementary import power, root, time
 from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, cost, is_constant, shifted, sign
-from lyapcert.exact.time.functions import TIME
 from lyapcert.model.forms import Form, Vector, constant, dot
 from lyapcert.model.sentences import Value
 from lyapcert.model.syntax import Group, Node, Number, Operation, Symbol
@@ -59,7 +57,7 @@ class Arithmetic:
             if node.role == "parameter":
                 return self._parameter(node, offset)
             if node.role == "clock":
-                return TIME + offset
+                return time() + offset
             if node.role == "dt":
                 return ONE
         if isinstance(node, Value):
@@ -140,7 +138,7 @@ class Arithmetic:
                 wanted = 1 if node.operator == "max" else -1
                 return reduce(lambda best, other: other if sign(other - best) == wanted else best, scalars)
             case "root" if all(isinstance(operand, fmpq) and operand.q == 1 for operand in operands):
-                return nth_real_root([operand.p for operand in operands[:-1]], int(operands[-1].p))
+                return root([operand.p for operand in operands[:-1]], int(operands[-1].p))
         raise ProblemError(f"this {node.operator} of vectors or function values is not linear", node.place, _NOT_LINEAR)
 
     def _power(self, base: Scalar, exponent: Scalar) -> Scalar:

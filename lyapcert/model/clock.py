@@ -9,7 +9,7 @@ from typing import Literal
 
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, derivative, shifted
-from lyapcert.model.decays import DecayName
+from lyapcert.model.decays import DECAYS, Decay, DecayName
 
 
 class Clock(ABC):
@@ -33,6 +33,10 @@ class Clock(ABC):
     def decays(self) -> tuple[DecayName, ...]:
         """The kinds of decay that have a rate, the fastest first."""
         return self.constant_decay, "stretched", "polynomial"
+
+    def decay(self, name: DecayName) -> Decay:
+        """That kind of decay, in this time."""
+        return DECAYS[name](self.name)
 
     @abstractmethod
     def change(self, function: Scalar) -> Scalar:

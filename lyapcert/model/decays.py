@@ -9,7 +9,7 @@ from lyapcert.exact.elementary import power, time
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar, Unsupported
 from lyapcert.model.sentences import Value
-from lyapcert.model.syntax import Node, Operation, difference
+from lyapcert.model.syntax import Node, Operation, Symbol, difference
 
 DecayName = Literal["exponential", "geometric", "stretched", "polynomial", "finite_time"]
 
@@ -22,8 +22,16 @@ class Decay(ABC):
 
     name: DecayName
 
+    def __init__(self, clock: str) -> None:
+        self.time = Symbol("clock", clock)
+
+    def elapsed(self, start: Scalar) -> Node:
+        """t - start"""
+        return difference(self.time, Value(start)) if start else self.time
+
+    @staticmethod
     @abstractmethod
-    def contraction(self, speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
+    def contraction(speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
         """The least r for which A(V) <= -r V gives this decay."""
 
     @abstractmethod
@@ -36,11 +44,12 @@ class Exponential(Decay):
 
     name: DecayName = "exponential"
 
-    def contraction(self, speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
+    @staticmethod
+    def contraction(speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
         return speed
 
     def since(self, start: Scalar, speed: Scalar, shift: fmpq, stretch: fmpq) -> tuple[Scalar, list[Node]]:
-        return ONE, [_falling(speed, Value(time() - start))]
+        return ONE, [_falling(speed, self.elapsed(start))]
 
 
 class Geometric(Exponential):
@@ -49,7 +58,7 @@ class Geometric(Exponential):
     name = "geometric"
 
     def since(self, start: Scalar, speed: Scalar, shift: fmpq, stretch: fmpq) -> tuple[Scalar, list[Node]]:
-        return ONE, [Operation("power", (Value(1 - speed, "up"), Value(time() - start)))]
+        return ONE, [Operation("power", (Value(1 - speed, "up"), self.elapsed(start)))]
 
 
 class Stretched(Decay):
@@ -57,12 +66,13 @@ class Stretched(Decay):
 
     name = "stretched"
 
-    def contraction(self, speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
+    @staticmethod
+    def contraction(speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
         return speed * stretch * power(time() + shift, stretch - 1)
 
     def since(self, start: Scalar, speed: Scalar, shift: fmpq, stretch: fmpq) -> tuple[Scalar, list[Node]]:
         if stretch == 1:
-            return ONE, [_falling(speed, Value(time() - start))]
+            return ONE, [_falling(speed, self.elapsed(start))]
         now, origin = (Operation("power", (Value(s + shift), Value(stretch))) for s in (time(), start))
         if not start + shift:
             return ONE, [_falling(speed, now)]
@@ -74,7 +84,8 @@ class Polynomial(Decay):
 
     name = "polynomial"
 
-    def contraction(self, speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
+    @staticmethod
+    def contraction(speed: Scalar, shift: fmpq, stretch: fmpq) -> Scalar:
         return speed / (time() + shift) if speed else ZERO
 
     def since(self, start: Scalar, speed: Scalar, shift: fmpq, stretch: fmpq) -> tuple[Scalar, list[Node]]:
@@ -94,4 +105,4 @@ def _falling(rate: Scalar, elapsed: Node) -> Node:
     return Operation("exp", (Operation("negation", (Operation("product", (Value(rate, "down"), elapsed)),)),))
 
 
-DECAYS: dict[str, Decay] = {decay.name: decay for decay in (Exponential(), Geometric(), Stretched(), Polynomial())}
+DECAYS: dict[str, type[Decay]] = {decay.name: decay for decay in (Exponential, Geometric, Stretched, Polynomial)}

@@ -1,0 +1,1 @@
+"""Theorems and their proofs as text, LaTeX and figures. Nothing here decides what is true."""

@@ -18,7 +18,7 @@ from lyapcert.exact.rounding import float_above, from_float
 from lyapcert.exact.scalars import Scalar, Unsupported, enclose, leading, precision, sign, to_float, value_at
 from lyapcert.model.forms import UNIT
 from lyapcert.model.sentences import Value
-from lyapcert.model.syntax import Applied, Node, Number, Operation, rewritten
+from lyapcert.model.syntax import Applied, Node, Number, Operation, Symbol, rewritten
 from lyapcert.report.layout import as_in_a_paper
 from lyapcert.report.numbers import Rounding, decimal
 from lyapcert.report.text import TextPrinter
@@ -90,6 +90,8 @@ def _enclosed(node: Node, initial: arb, t: fmpq) -> arb:
     match node:
         case Applied():
             return initial
+        case Symbol(role="clock"):
+            return arb(t)
         case Number():
             return arb(node.value)
         case Value():

@@ -8,6 +8,7 @@ from typing import Any
 
 
 def save_json(content: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write the object as indented JSON, whole or not at all."""
     save_text(json.dumps(content, indent=2) + "\n", path)
 
 

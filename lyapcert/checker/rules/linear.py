@@ -12,7 +12,6 @@ from lyapcert.exact.elementary import power, time
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, positive, semidefinite
 from lyapcert.exact.scalars import Scalar, leading, sign
-from lyapcert.model.decays import DECAYS
 from lyapcert.model.forms import ATOM, UNIT
 from lyapcert.model.sentences import NOUGHT, Sentence, Value, named, sentence, weighted_sum
 from lyapcert.model.syntax import Applied, Node, Operation, Relation
@@ -77,7 +76,7 @@ class LinearRule(Rule[Claim]):
             first = Operation("sum", (first, Value(deficit, "up")))
         if not (_is_nonnegative(system, claim.start) and nonnegative(deficit, claim.start)):
             first = positive_part(first)
-        (scale, factors), inverse = _decay(proof, claim), 1 / proof.weight
+        (scale, factors), inverse = _decay(system, proof, claim), 1 / proof.weight
         terms = [product([scale, inverse], [*factors, first])]
         if claim.logarithm:
             scale, logarithm = _logarithm(proof, claim)
@@ -91,7 +90,7 @@ class LinearRule(Rule[Claim]):
     def reasoning(self, system: System, proof: Proof, claim: Claim) -> Sentence:
         lyapunov, first = named("V"), initial("V", claim.start)
         mean = Applied("E", (lyapunov,)) if system.dynamics.stochastic else lyapunov
-        scale, factors = _decay(proof, claim)
+        scale, factors = _decay(system, proof, claim)
         ending = sentence("The lower bound on {} turns this into the bound on {}.", lyapunov, system.measure_node)
         tool = f"By {system.clock.comparison}, "
         if not (proof.noise or claim.offset or claim.logarithm):
@@ -115,11 +114,12 @@ class LinearRule(Rule[Claim]):
         )
 
 
-def _decay(proof: Proof, claim: Claim) -> tuple[Scalar, list[Node]]:
+def _decay(system: System, proof: Proof, claim: Claim) -> tuple[Scalar, list[Node]]:
     """D/D(start)"""
     if claim.decay is None:
         return ONE, []
-    return DECAYS[claim.decay].since(claim.start, claim.speed(exponent_of(proof, claim)), claim.shift, claim.stretch)
+    speed = claim.speed(exponent_of(proof, claim))
+    return system.clock.decay(claim.decay).since(claim.start, speed, claim.shift, claim.stretch)
 
 
 def _logarithm(proof: Proof, claim: Claim) -> tuple[Scalar, Node]:

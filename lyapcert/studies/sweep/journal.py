@@ -41,6 +41,7 @@ class Journal:
         self._write(b"" if end else self.header)
 
     def append(self, rows: Iterable[tuple[Sequence[Cell], str]]) -> None:
+        """Add a line for each point's cells and packed certificate."""
         self._write("".join(csv_line([*cells, self.fingerprint, packed]) for cells, packed in rows).encode())
 
     def _write(self, content: bytes) -> None:

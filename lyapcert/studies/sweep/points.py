@@ -33,6 +33,7 @@ class Point:
 
 
 def pack(content: Any) -> str:
+    """A JSON value as compressed text that fits a cell of a CSV file."""
     return base64.b64encode(zlib.compress(json.dumps(content).encode())).decode()
 
 
