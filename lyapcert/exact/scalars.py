@@ -128,10 +128,6 @@ def tree(x: Scalar | int, clock: str = "t") -> Node:
     return rational(fmpq(x)) if isinstance(x, RATIONAL_TYPES) else x.tree(clock)
 
 
-def text(x: Scalar | int, clock: str = "t", sympy: bool = False) -> str:
+def text(x: Scalar | int, clock: str = "t") -> str:
     """Exact ASCII text, which can be typed back in. A number without radicals is written root(c0, ..., cn, i)."""
-    if sympy:
-        from lyapcert.exact.sympy_text import sympy_text
-
-        return sympy_text(tree(x, clock))
     return ScalarPrinter().text(tree(x, clock))

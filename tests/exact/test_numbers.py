@@ -19,6 +19,7 @@ from lyapcert.exact.algebraic.numbers import minimal_polynomial, multiplication_
 from lyapcert.exact.elementary import power
 from lyapcert.exact.rounding import float_above, float_below, from_float, simplest_between
 from lyapcert.exact.scalars import Unsupported, text
+from lyapcert.exact.sympy_text import sympy_text
 from lyapcert.exact.time.functions import TIME
 
 
@@ -27,7 +28,7 @@ def sqrt(x):
 
 
 def close(x, truth):
-    return abs(sympy.sympify(text(x, sympy=True)).evalf(60) - sympy.Float(truth, 60)) < 1e-40 * (1 + abs(truth))
+    return abs(sympy.sympify(sympy_text(s.tree(x))).evalf(60) - sympy.Float(truth, 60)) < 1e-40 * (1 + abs(truth))
 
 
 @pytest.mark.parametrize("seed", range(30))
