@@ -15,16 +15,17 @@ from lyapcert.exact.scalars import Unsupported, text, to_float
 from lyapcert.model.system import System
 from lyapcert.report.result import Result
 from lyapcert.sdp.backends import backend
+from lyapcert.search.ranking import merit
+from lyapcert.studies.tune.choice import final_choice
 from lyapcert.studies.tune.landscape import Axis, Landscape, Values
 from lyapcert.studies.tune.line import search_line
-from lyapcert.studies.tune.scores import REFUSED, Score, score, score_of
+from lyapcert.studies.tune.scores import REFUSED, Evaluation, Score, evaluate
 from lyapcert.studies.tune.simplex import search_box
 
 MOST_PARAMETERS = 6
-_PRICE_OF_SIMPLICITY = 3e-5
-"""The share of the rate that simpler values may cost."""
-_DOUBT = 3e-4
-"""The share by which an estimate may fall short of a proved rate."""
+"""The trials that the simplex method needs grow faster than the square of their number."""
+_LARGEST_END = 1e100
+"""Products and ratios of a few such numbers are still floats."""
 
 
 def tune(
@@ -58,13 +59,13 @@ def tune(
     axes = [_axis(family, name, span) for name, span in zip(family.names, (over or {}).values(), strict=True)]
     solve, refusals = backend(family.solver), []
 
-    def measured(values: Values, rival: Score) -> tuple[Score, bool]:
+    def evaluated(values: Values, rival: Score) -> Evaluation:
         try:
             system = System(family.problem([text(value) for value in values]))
-            return score(system, solve, rival, landscape.best.score if landscape.best else REFUSED)
+            return evaluate(system, solve, rival, landscape.best.score if landscape.best else REFUSED)
         except (ProblemError, Unsupported) as error:
             refusals.append(error if isinstance(error, ProblemError) else ProblemError(str(error)))
-            return REFUSED, True
+            return Evaluation(REFUSED)
 
     @cache
     def certified(values: Values) -> Result:
@@ -76,45 +77,28 @@ def tune(
             found = f"rate {best.score.rate:.6g} at {where}" if best.score.decays else "no certificate yet"
             progress(f"{landscape.count} trials: {found}")
 
-    landscape: Landscape = Landscape(axes, measured, report)
+    landscape: Landscape = Landscape(axes, evaluated, report)
     try:
         (search_line if len(axes) == 1 else search_box)(landscape)
         if (best := landscape.ranked()[0]).score == REFUSED:
+            # A point in the middle of the box has a more telling error than one on its boundary.
             raise refusals[len(refusals) // 2]
         if not best.score.decays:
             result = certified(best.values)
             return replace(result, tried=(f"{landscape.count} points of the box gave no rate", *result.tried))
-        return _best_theorem(landscape, certified)
+        return certified(final_choice(landscape, lambda values: Score.of(merit(certified(values).theorem))))
     except KeyboardInterrupt:
         so_far = landscape.best
         raise Interrupted(certified(so_far.values) if so_far and so_far.score.decays else None) from None
 
 
 def _axis(family: Family, name: str, span: Any) -> Axis:
+    """The range that the user gave for one parameter."""
     if isinstance(span, str | bytes | Mapping | set) or not hasattr(span, "__len__") or len(span) != 2:
         raise ProblemError(f"the range of '{name}' must be a pair (low, high)", None, "Use sweep for a list of values.")
     low, high = (family.number(end, name) for end in span)
-    if not -1e100 < to_float(low) < to_float(high) < 1e100 or any(0 < abs(to_float(x)) < 1e-100 for x in (low, high)):
+    ends = to_float(low), to_float(high)
+    if not ends[0] < ends[1] or not all(1 / _LARGEST_END <= abs(end) < _LARGEST_END for end in ends if end):
         remedy = "Give a fixed value with --set. Ends other than 0 must be between 1e-100 and 1e100 in size."
         raise ProblemError(f"the range of '{name}' must have low < high", None, remedy)
     return Axis(low, high)
-
-
-def _best_theorem(landscape: Landscape, certified: Callable[[Values], Result]) -> Result:
-    """Estimates only guide: the choice among the best points, and of simpler values, goes by proved rates."""
-    ranked = [trial for trial in landscape.ranked() if trial.score.decays]
-
-    def proved(values: Values) -> Score:
-        return score_of(certified(values).theorem)
-
-    best, index = ranked[0].values, 1
-    # Near a cliff, an estimate may hold where no exact proof is found, so the strides grow.
-    while index < len(ranked) and not proved(best).nearly(ranked[index].score, _PRICE_OF_SIMPLICITY):
-        best, index = max(best, ranked[index].values, key=proved), index + 1 + index // 2
-    goal = proved(best)
-
-    def good_enough(values: Values) -> bool:
-        estimate = landscape.at(values, Score(goal.rank, goal.rate * (1 - _DOUBT))).score
-        return estimate.nearly(goal, _DOUBT) and proved(values).nearly(goal, _PRICE_OF_SIMPLICITY)
-
-    return certified(landscape.simplified(best, good_enough) if goal.decays else best)

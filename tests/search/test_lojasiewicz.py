@@ -11,8 +11,9 @@ from lyapcert import CertificateError, check
 from lyapcert.certificate import write_certificate
 from lyapcert.exact.scalars import to_float
 from lyapcert.report.bounds import bound_value, time_to_accuracy, written_bound
-from lyapcert.sdp.backends import backend
-from lyapcert.search.lojasiewicz.strategy import power_candidates
+from lyapcert.sdp.backends import DEFAULT, backend
+from lyapcert.search.lojasiewicz.strategy import LojasiewiczStrategy
+from lyapcert.search.strategy import Task
 
 FLOW, SDE = "x' = -grad f(x)", "dx = -h*grad f(x)*dt + h*S*dB"
 GD, SGD = "x[k+1] = x[k] - a*grad f(x[k])", "x[k+1] = x[k] - a*(grad f(x[k]) + e[k])"
@@ -23,7 +24,7 @@ HAIR = "1/10^30"
 
 def proved(dynamics, assume, rate=None, **given):
     system = system_of(dynamics, assume, **given)
-    argument = next(power_candidates(system, backend("clarabel"), rate), None)
+    argument = next(LojasiewiczStrategy(Task(system, backend(DEFAULT), rate)).propose(), None)
     return argument and check(write_certificate(system, *argument))
 
 

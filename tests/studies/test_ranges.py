@@ -19,7 +19,7 @@ from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.scalars import text
 from lyapcert.language import read_problem
 from lyapcert.report.result import Result
-from lyapcert.sdp.backends import backend
+from lyapcert.sdp.backends import DEFAULT, backend
 from lyapcert.studies.formulas import Conjecture, for_all
 
 FLOW, OSCILLATOR = "x' = -grad f(x)", "x'' + b*x' + grad f(x) = 0"
@@ -113,7 +113,7 @@ CASES = {
 @cache
 def solved(name):
     dynamics, assume, region, more, _ = CASES[name]
-    return for_all(read_problem(dynamics, assume, for_all=region, **more), backend("clarabel"))
+    return for_all(read_problem(dynamics, assume, for_all=region, **more), backend(DEFAULT))
 
 
 def at(formula, point):
@@ -206,14 +206,14 @@ def test_the_floor_and_the_constant_are_the_sharp_ones():
 
 def test_a_supremum_on_a_boundary_is_conceded_and_said_so():
     notes = []
-    theorem = for_all(read_problem(OSCILLATOR, STRONG, for_all="b > 0, mu > 0"), backend("clarabel"), tried=notes)
+    theorem = for_all(read_problem(OSCILLATOR, STRONG, for_all="b > 0, mu > 0"), backend(DEFAULT), tried=notes)
     assert 1.99 < at(theorem.rate_text, {"b": sympy.Integer(3), "mu": sympy.Integer(2)}) < 2
     assert len(notes) == 1 and "supremum" in notes[0]
 
 
 def test_an_unproved_formula_is_a_conjecture():
     problem = read_problem(MOMENTUM, BOTH, TRIPLE, DISTANCE, for_all="0 < mu < L")
-    guess = pickle.loads(pickle.dumps(for_all(problem, backend("clarabel"))))
+    guess = pickle.loads(pickle.dumps(for_all(problem, backend(DEFAULT))))
     assert isinstance(guess, Conjecture) and "not proved" in str(guess)
     assert at(guess.rate_text, {"mu": sympy.Integer(1), "L": sympy.Integer(100)}) == sympy.Rational(19, 100)
 

@@ -10,9 +10,10 @@ from flint import fmpq
 import lyapcert
 from lyapcert import ProblemError
 from lyapcert.cli import main
+from lyapcert.search.ranking import Merit
 from lyapcert.studies.tune.landscape import Axis, Landscape
 from lyapcert.studies.tune.line import search_line
-from lyapcert.studies.tune.scores import REFUSED, Score
+from lyapcert.studies.tune.scores import REFUSED, Evaluation, Score
 from lyapcert.studies.tune.simplex import search_box
 
 OSCILLATOR = "x'' + b*x' + grad f(x) = 0"
@@ -94,7 +95,7 @@ def test_three_parameters_give_triple_momentum():
 def best_of(height, size):
     def measure(values, rival):
         found = height(*map(float, values))
-        return REFUSED if found is None else Score((1, 2, 1.0), found), True
+        return Evaluation(REFUSED if found is None else Score.of(Merit.of_decay("exponential", found, to_zero=True)))
 
     landscape = Landscape([Axis(fmpq(0), fmpq(1))] * size, measure, lambda landscape: None)
     (search_line if size == 1 else search_box)(landscape)

@@ -1,111 +1,143 @@
-"""Tangents to the powers under any constant dynamics, such as momentum, where V is more than a function value.
+"""Claims from a descent lemma with noise or growth and p > 1, by a line under the power: V^p >= slope * V - intercept.
 
-One V gets two proofs: that it does not increase, and that it contracts if each power gives way to a line through zero.
-Their mixture, with a share of the second, is a proof for a tangent of that share of the slope.
+The lemma becomes linear, A(V) <= (noise + gain * intercept) - (gain * slope - growth) V, and so holds in expectation.
+The best line touches the power where V settles: at the floor, or at an offset that falls with time.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 from flint import fmpq
 
-from lyapcert.checker.obligations import Remainders, remainders
-from lyapcert.checker.proof import Proof
+from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.tangents import power_at_most
-from lyapcert.exact.elementary import power
-from lyapcert.exact.linear import ONE, ZERO, Combination
-from lyapcert.exact.scalars import Scalar, leading, to_float
-from lyapcert.model.forms import Form, Power
+from lyapcert.exact.elementary import power, time
+from lyapcert.exact.linear import ZERO
+from lyapcert.exact.scalars import Scalar, leading, shifts, to_float
 from lyapcert.model.system import System
-from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.climb import Climb
-from lyapcert.sdp.guessing import decimal, recognised
-from lyapcert.sdp.points import Preference
-from lyapcert.search.lmi import (
-    DECREASE,
-    SIGNS,
-    STRIDE,
-    Cell,
-    cells,
-    family,
-    label,
-    lmi_of,
-    proof_of,
-    table,
-    unknowns,
-)
+from lyapcert.sdp.bracket import bisect, geometric_mean
+from lyapcert.sdp.recognition import decimal, recognised, simple
+from lyapcert.search.lmi import Argument
+from lyapcert.search.lojasiewicz.descent import Descent
+from lyapcert.search.lojasiewicz.power_rule import SHARES
 
-_SECOND = 100 * STRIDE
-"""Added to the labels of the decrease, it gives those of the proof that V does not increase."""
+_DIGITS = 12
+"""Of a slope or an intercept that is no simple number. A power in floats is good to more."""
+_ROUNDED_UP = 1 + 1e-10
+"""Keeps an intercept above the least one when it is cut to those digits."""
+_HEIGHT_MARGINS = (1.05, 2.0)
+"""A moving offset is put this far above the least that the sampled times ask for: first closely, then safely."""
+_HEIGHT_ACCURACY = 1e-2
+"""Well inside the first margin, so that the height is a simple number."""
+_SAMPLED_DELAYS = [fmpq(2**n - 1, 16) for n in (*range(14), *range(14, 80, 5))]
+"""Dense near the start, where lower-order terms matter, and on until only the leading ones do."""
+_LARGEST_EXPONENT = 500
+"""Two to this power, and its square, are still floats."""
 
 
-def intercept_of(slope: Scalar, p: fmpq) -> Scalar:
-    """About the least b with y^p >= slope * y - b for all y >= 0, for a slope c or c (t + a)^e."""
+def least_intercept(slope: Scalar, p: fmpq) -> Scalar:
+    """The least b with y^p >= slope * y - b for all y >= 0, or a decimal just above it.
+
+    By Young's inequality b = (p - 1) (slope/p)^(p/(p - 1)). The slope must be c or c (t + a)^e.
+    """
     scale, conjugate = leading(slope)[1], p / (p - 1)
     least = math.pow(to_float(scale / p), float(conjugate))
     if not least:
         raise OverflowError("the tangent is too flat for floating point")
-    height = recognised(least, 1e-12)
+    height = recognised(least, 10.0**-_DIGITS)
     if height is None or not power_at_most(scale / p, conjugate, height):
-        height = decimal(least * (1 + 1e-10), 12)
+        height = decimal(least * _ROUNDED_UP, _DIGITS)
     return (p - 1) * height * power(slope / scale, conjugate)
 
 
-@dataclass(frozen=True)
-class Mixture:
-    """`steep` uses the line through zero, and `level` holds the multipliers of the proof that uses none."""
-
-    steep: Proof
-    level: Combination
-    exponent: fmpq
-
-    def proof(self, share: Scalar) -> Proof:
-        steep = self.steep
-        slope = steep.slope * share
-        intercept = intercept_of(slope, self.exponent)
-        return replace(
-            steep,
-            contraction=steep.contraction * share,
-            noise=steep.noise + sum(steep.powers.values(), ZERO) * intercept,
-            decrease=Combination(steep.decrease) * share + self.level * (1 - share),
-            slope=slope,
-            intercept=intercept,
-        )
+def constant_claim(system: System, proof: Proof) -> Claim:
+    """What a constant contraction r and noise n give: decay at the rate r, to the floor n/r."""
+    start = fmpq(system.dynamics.earliest)
+    return Claim(system.clock.constant_decay, proof.contraction, start, offset=proof.noise / proof.contraction)
 
 
-def mixture(system: System, backend: Backend, powers: list[Power]) -> Mixture | None:
-    """For powers of one exponent above 1. The line's slope is of the order that smoothness allows."""
-    curvature = next((oracle.high for oracle in system.dynamics.oracles.values() if oracle.high), ONE)
-    slope = decimal(to_float(curvature * max(powers[0].upper.values(), default=ONE)) / 2, 1)
-    found = unknowns(system, family(system))
-    twins = {index: len(found) + index for index, unknown in enumerate(found) if unknown.field == "decrease"}
-    shared = dict(enumerate(powers, 2 * len(found)))
-    entries = table(system, found)
-    for cell, entry in list(entries.items()):
-        if label(DECREASE, -1) <= cell[1] < label(DECREASE + 1, -1):
-            entries[_second(cell)] = Combination({twins.get(key, key): x for key, x in entry.items() if key >= 0})
-    for index, known in shared.items():
-        for second, line in ((False, slope), (True, ZERO)):
-            part = remainders(system, Proof(powers={known.name: ONE}, slope=line)).decrease
-            for cell, value in cells(system, Remainders(Form(), part)):
-                entries.setdefault(_second(cell) if second else cell, Combination())[index] = value
-    for index in (*shared, *(twin for index, twin in twins.items() if found[index].signed)):
-        entries[(label(SIGNS, index),) * 2] = Combination({index: ONE})
-    fastest = system.clock.greatest_contraction
-    climb = Climb(lmi_of(entries), backend, None if fastest is None else to_float(fastest))
-    climb.advance(0.1)
-    noise = Combination({index: ONE for index, unknown in enumerate(found) if unknown.field == "noise"})
-    for rate, point in climb.points(climb.cheapest(Preference(noise))):
-        multipliers = {known.name: point[index] for index, known in shared.items() if index in point}
-        level = Combination({found[index].piece: point[twin] for index, twin in twins.items() if twin in point})
-        return Mixture(
-            replace(proof_of(found, point, rate), powers=multipliers, slope=slope), level, powers[0].exponent
-        )
-    return None
+def by_fixed_tangent(system: System, descent: Descent, rate: Scalar | None) -> Iterator[Argument]:
+    """For a lemma with constant coefficients, the tangent that gives this rate, or else the lowest floor.
+
+    Steeper tangents give any rate at all. The floor is lowest for the one at the y with gain y^p = growth y + noise.
+    """
+    p, gain, limit = float(descent.exponent), descent.gain, system.clock.greatest_contraction
+    if rate is None:
+        slope = p * _balance(p, to_float(descent.growth / gain), to_float(descent.noise / gain)) ** (p - 1)
+        rate = gain * (recognised(slope, 10.0**-_DIGITS) or decimal(slope, _DIGITS)) - descent.growth
+        rate = rate if limit is None else min(rate, limit)
+    proof = _with_tangent(descent, (rate + descent.growth) / gain)
+    yield proof, constant_claim(system, proof)
 
 
-def _second(cell: Cell) -> Cell:
-    row, column = cell
-    return (None, column + _SECOND) if row is None else (row + _SECOND, column + _SECOND)
+def by_moving_tangent(system: System, descent: Descent) -> Iterator[Argument]:
+    """For a lemma that depends on time, the tangent at the offset y s^-q, with s = t + shift. Later claims are weaker.
+
+    With q > 0 the bound falls like the offset. With q = 0 it falls to a floor, like exp(-integral of the contraction).
+    """
+    p, order = descent.exponent, leading(descent.gain)[0]
+    if order <= -1 or (q := _offset_exponent(descent)) < 0:
+        return
+    for start in descent.starts(system):
+        shift = max(1 - start, *shifts(descent.gain), *shifts(descent.noise), ZERO)
+        try:
+            least = _least_height(descent, q, start, shift)
+        except OverflowError:
+            continue
+        for margin in _HEIGHT_MARGINS:
+            height = simple(margin * least, _HEIGHT_ACCURACY)
+            # An error in the slope moves the point of contact by 1/(p - 1) times as much.
+            steepness = simple(float(p) * to_float(height) ** float(p - 1), float(p - 1) * _HEIGHT_ACCURACY / 3)
+            proof = _with_tangent(descent, steepness * power(time() + shift, -q * (p - 1)))
+            offset = height * power(time() + shift, -q)
+            if q:
+                yield proof, Claim("polynomial", q + leading(proof.weight)[0], start, shift, offset=offset)
+                continue
+            decay = "stretched" if order else system.clock.constant_decay
+            for share in SHARES:
+                rate = share * leading(proof.contraction)[1] / (order + 1)
+                yield proof, Claim(decay, rate, start, shift, order + 1, offset)
+
+
+def _with_tangent(descent: Descent, slope: Scalar) -> Proof:
+    intercept = least_intercept(slope, descent.exponent)
+    contraction, noise = descent.gain * slope - descent.growth, descent.noise + descent.gain * intercept
+    return replace(descent.proof, contraction=contraction, noise=noise, slope=slope, intercept=intercept)
+
+
+def _offset_exponent(descent: Descent) -> fmpq:
+    """The greatest q for which, with B = s^-q, gain * B^p is of no lower order than B', the noise and growth * B."""
+    p, order = descent.exponent, leading(descent.gain)[0]
+    limits = [(order + 1) / (p - 1)]
+    if descent.noise:
+        limits.append((order - leading(descent.noise)[0]) / p)
+    if descent.growth:
+        limits.append((order - leading(descent.growth)[0]) / (p - 1))
+    return min(limits)
+
+
+def _least_height(descent: Descent, q: fmpq, start: fmpq, shift: fmpq) -> float:
+    """The least y for which B = y s^-q has gain * B^p >= (growth + q/s) B + noise at the sampled times."""
+    heights = [0.0]
+    for t in (start + delay for delay in _SAMPLED_DELAYS):
+        s, gain = to_float(t + shift), to_float(descent.gain, t)
+        growth = max(0.0, to_float(descent.growth, t) + float(q) / s)
+        noise = max(0.0, to_float(descent.noise, t))
+        if gain > 0:
+            heights.append(_balance(float(descent.exponent), growth / gain, noise / gain) * s ** float(q))
+    return max(heights)
+
+
+def _balance(p: float, growth: float, noise: float) -> float:
+    """The y > 0 with y^p = growth * y + noise.
+
+    It is at least the greater of the solutions with one term on the right, and at most 2^(1/(p - 1)) times that.
+    """
+    low = max(math.pow(noise, 1 / p), math.pow(growth, 1 / (p - 1)))
+    high = low * 2 ** min(1 / (p - 1), _LARGEST_EXPONENT)
+    if not math.isfinite(high):
+        raise OverflowError("the floor is too high for floating point")
+    return bisect(lambda y: y**p >= growth * y + noise, high, low, middle=geometric_mean)[0]

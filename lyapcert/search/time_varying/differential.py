@@ -1,38 +1,51 @@
-"""The LMI whose unknowns are functions of time, with every equality solved that needs no integration."""
+"""The LMI whose unknowns are functions of time, with every equality solved that needs no integration.
+
+A coefficient u(t) of V enters the checker's remainders in three ways: as u, as its change A(u), and as r(t) u with the
+contraction r. Taking these for three variables makes the remainders an LMI whose coefficients are the known functions
+of time. Presolve and elimination on it hold for any u and r, so they are done once, before any power of time is chosen.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from flint import fmpq
 
-from lyapcert.checker.obligations import Remainders
-from lyapcert.exact.linear import ONE, Combination, Subspace
-from lyapcert.exact.scalars import Scalar, is_constant, series, shifted
-from lyapcert.exact.time.functions import TIME
+from lyapcert.exact.elementary import time
+from lyapcert.exact.linear import Combination, Subspace
+from lyapcert.exact.scalars import Scalar, is_constant, series
 from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.system import System
-from lyapcert.sdp.lmi import Lmi
-from lyapcert.sdp.presolve import presolve
-from lyapcert.search.lmi import DECREASE, SIGNS, Unknown, cells, label, lmi_of, table
+from lyapcert.sdp.faces import presolve
+from lyapcert.sdp.lmi import Lmi, Row
+from lyapcert.search.lmi import DECREASE, SIGNS, ProofLmi, Unknown
 
-RATE, CHANGE, VALUE = range(3)
-"""An unknown u(t) enters as r(t) u(t), as A(u), and as itself."""
-_KIND = 1 << 16
-NOISE_CELL = (label(DECREASE, ATOM),) * 2
-
-
-def symbol(kind: int, index: int) -> int:
-    return kind * _KIND + index
+WEIGHT = 0
+"""The index of the weight among the unknowns. The terms of V follow, and then the multipliers."""
+_MOST_UNKNOWNS = 1 << 16
 
 
-def parts(key: int) -> tuple[int, int]:
-    return divmod(key, _KIND)
+class Role(IntEnum):
+    """How an unknown u enters. Elimination solves for the greatest key, and so for plain values where it can."""
+
+    CONTRACTED = 0
+    CHANGE = 1
+    VALUE = 2
+
+    def key(self, unknown: int) -> int:
+        """The variable of the LMI for the unknown with this index, in this role."""
+        return self * _MOST_UNKNOWNS + unknown
+
+    def part(self, combination: Combination) -> Combination:
+        """The coefficients of the variables in this role, by the index of their unknown."""
+        first = self.key(0)
+        return Combination({key - first: x for key, x in combination.items() if 0 <= key - first < _MOST_UNKNOWNS})
 
 
 @dataclass(frozen=True)
-class Differential:
-    """`solved` gives the multipliers that are gone from the LMI. The noise is whatever the proof leaves of it."""
+class DifferentialLmi:
+    """`solved` gives the multipliers that are gone from the LMI. The noise is the constant that the proof leaves."""
 
     unknowns: list[Unknown]
     lmi: Lmi
@@ -40,84 +53,91 @@ class Differential:
     solved: Subspace
 
     def free(self) -> list[int]:
-        return [index for index in range(len(self.unknowns)) if symbol(VALUE, index) not in self.solved.pivots]
+        """The unknowns that are left, other than the weight."""
+        left = (index for index in range(len(self.unknowns)) if Role.VALUE.key(index) not in self.solved.pivots)
+        return [index for index in left if index != WEIGHT]
+
+    def is_in_v(self, index: int) -> bool:
+        """Whether the unknown is a coefficient of V."""
+        return self.unknowns[index].field == "lyapunov"
 
 
-def differential(system: System, found: list[Unknown]) -> Differential | None:
-    """None if the structure of the problem leaves V no way to bound the measure."""
+def differential_lmi(system: System, found: list[Unknown]) -> DifferentialLmi | None:
+    """The reduced LMI for these unknowns. None if the structure of the problem leaves V no way to bound the measure."""
     found = [unknown for unknown in found if unknown.field != "noise"]
-    while True:
-        lmi = _table(system, found)
-        noise = -lmi.entries.pop(NOISE_CELL, Combination())
-        face = presolve(lmi)
-        if face is None or label(SIGNS, 0) not in (rows := face.rows()):
-            return None
-        lmi = lmi.restricted(rows)
-        solved, left = _solve_for_multipliers(found, lmi.equalities)
-        relations = _relations(system, found, left) if system.given is None else Subspace()
-        if not relations.pivots:
-            entries = {at: reduced for at, entry in lmi.entries.items() if (reduced := solved.reduce(entry))}
-            return Differential(found, Lmi(entries, left), solved.reduce(noise), solved)
-        pieces = [index for index, unknown in enumerate(found) if unknown.field == "lyapunov"]
-        merged = [sum((found[i].piece * x for i, x in vector.items()), Form()) for vector in relations.basis(pieces)]
-        alive = [
-            unknown
-            for index, unknown in enumerate(found)
-            if index > pieces[-1] and (not unknown.signed or label(SIGNS, index) in rows)
-        ]
-        if not merged:
-            return None
-        found = [found[0], *(replace(found[1], piece=piece) for piece in merged), *alive]
+    lmi = _assembled(system, found)
+    constant = Row(DECREASE, ATOM)
+    noise = -lmi.entries.pop((constant, constant), Combination())
+    face = presolve(lmi)
+    if face is None or Row(SIGNS, WEIGHT) not in (rows := face.rows()):
+        return None
+    lmi = lmi.restricted(rows)
+    solved, equalities = _solve_for_multipliers(found, lmi.equalities)
+    relations = _relations_in_v(system, found, equalities) if system.given is None else Subspace()
+    if not relations.pivots:
+        entries = {at: reduced for at, entry in lmi.entries.items() if (reduced := solved.reduce(entry))}
+        return DifferentialLmi(found, Lmi(entries, equalities), solved.reduce(noise), solved)
+    # Terms of V that are tied together become one piece, such as |x + t x'/2|^2, and all starts again.
+    in_v = [index for index, unknown in enumerate(found) if unknown.field == "lyapunov"]
+    pieces = [sum((found[i].piece * x for i, x in vector.items()), Form()) for vector in relations.basis(in_v)]
+    if not pieces:
+        return None
+    multipliers = [
+        unknown
+        for index, unknown in enumerate(found)
+        if index > in_v[-1] and (not unknown.signed or Row(SIGNS, index) in rows)
+    ]
+    return differential_lmi(system, [found[WEIGHT], *(replace(found[in_v[0]], piece=x) for x in pieces), *multipliers])
 
 
-def _table(system: System, found: list[Unknown]) -> Lmi:
-    result = {
-        cell: Combination({symbol(VALUE, key) if key >= 0 else symbol(RATE, ~key): x for key, x in value.items()})
-        for cell, value in table(system, found).items()
-    }
+def _assembled(system: System, found: list[Unknown]) -> Lmi:
+    builder = ProofLmi(system)
     for index, unknown in enumerate(found):
+        builder.add_unknown(Role.VALUE.key(index), unknown, rate_key=Role.CONTRACTED.key(index))
+        if unknown.signed:
+            builder.add_sign(index, Role.VALUE.key(index))
         if unknown.field == "lyapunov":
-            # The product rule: A(u piece) = u A(piece) + A(u) carried, and A(t) = 1.
-            carried = system.generator(unknown.piece * TIME) - system.generator(unknown.piece) * TIME
-            for cell, value in cells(system, Remainders(Form(), -carried)):
-                result.setdefault(cell, Combination())[symbol(CHANGE, index)] = value
-    return lmi_of(result)
+            # The product rule is A(u piece) = u A(piece) + A(u) next(piece), and u = t has A(u) = 1.
+            following = system.generator(unknown.piece * time()) - system.generator(unknown.piece) * time()
+            builder.add_form(DECREASE, Role.CHANGE.key(index), -following)
+    return builder.lmi()
 
 
 def _length(function: Scalar) -> int:
-    """Dividing by a short function keeps the others short."""
+    """A rough size, from the first terms of its series and its text. Dividing by a short one keeps others short."""
     return 0 if is_constant(function) else len(series(function, 0, fmpq(-4))) + len(str(function))
 
 
 def _solve_for_multipliers(found: list[Unknown], equalities: list[Combination]) -> tuple[Subspace, list[Combination]]:
-    first = symbol(VALUE, 1 + sum(unknown.field == "lyapunov" for unknown in found))
-    solved, left = Subspace(), []
+    """The equalities that hold a multiplier, solved for it, and the others. A multiplier is never differentiated."""
+    keys = {Role.VALUE.key(i) for i, unknown in enumerate(found) if unknown.field not in ("weight", "lyapunov")}
+    solved, others = Subspace(), []
     for equality in sorted(equalities, key=len):
         equality = solved.reduce(equality)
-        if multipliers := [key for key in equality if key >= first]:
+        if multipliers := equality.keys() & keys:
             solved.solve(equality, min(multipliers, key=lambda key: (_length(equality[key]), -key)))
         elif equality:
-            left.append(equality)
-    return solved, left
+            others.append(equality)
+    return solved, others
 
 
-def _relations(system: System, found: list[Unknown], equalities: list[Combination]) -> Subspace:
-    """The equalities that tie coefficients of V to each other at one time."""
+def _relations_in_v(system: System, found: list[Unknown], equalities: list[Combination]) -> Subspace:
+    """The equalities that tie coefficients of V to each other at one time, solved for inner products before values."""
     relations = Subspace()
     for equality in equalities:
-        by_kind = [
-            Combination({parts(key)[1]: x for key, x in equality.items() if parts(key)[0] == kind}) for kind in range(3)
-        ]
-        relation = by_kind[VALUE]
-        if system.problem.clock == "k" and by_kind[CHANGE] == relation and not by_kind[RATE]:
-            relation = Combination({index: shifted(x, -1) for index, x in relation.items()})
-        elif by_kind[RATE] and not by_kind[CHANGE] and relation == by_kind[RATE] * -ONE:
-            pass  # (1 - r) times a relation
-        elif by_kind[RATE] or by_kind[CHANGE]:
-            continue
-        if 0 not in relation and (relation := relations.reduce(relation)):
-            relations.solve(
-                relation,
-                max(relation, key=lambda index: (min(found[index].piece)[0] != ATOM, -_length(relation[index]), index)),
-            )
+        relation = _at_one_time(system, equality)
+        if WEIGHT not in relation and (relation := relations.reduce(relation)):
+            pivot = max(relation, key=lambda i: (min(found[i].piece)[0] != ATOM, -_length(relation[i]), i))
+            relations.solve(relation, pivot)
     return relations
+
+
+def _at_one_time(system: System, equality: Combination) -> Combination:
+    """The equality as a relation between the unknowns' values at one time. Empty if it is a differential equation."""
+    contracted, change, value = (role.part(equality) for role in Role)
+    if not change and (not contracted or contracted == -value):
+        return value  # in the second case times 1 - r
+    if not contracted and change == value * system.clock.step:
+        # u + step A(u) is u one step later.
+        return Combination({index: system.clock.previous(x) for index, x in value.items()})
+    return Combination()

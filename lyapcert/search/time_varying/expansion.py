@@ -1,219 +1,174 @@
-"""Each unknown as a short sum of powers of s = t + shift, and so each entry of the LMI as a series at infinity."""
+"""The differential LMI under an ansatz: each entry as a series in s at infinity, linear in the unknown coefficients.
+
+Inside a series, exponents are counted in units of 1/denominator, so that they are whole numbers.
+"""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from flint import fmpq
 
 from lyapcert.checker.obligations import blocks
 from lyapcert.checker.proof import Proof
+from lyapcert.exact.elementary import time
 from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.scalars import Scalar, is_constant, leading, series, shifts, sign
-from lyapcert.exact.time.functions import TIME
 from lyapcert.model.system import System
-from lyapcert.sdp.asymptotic import Leading, Series, in_basis
+from lyapcert.sdp.asymptotic import LeadingOrder, Series, in_basis, leading_order
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.lmi import Position
-from lyapcert.search.lmi import SIGNS, label, proof_of
+from lyapcert.sdp.lmi import Position, times_rate
+from lyapcert.search.lmi import proof_of
 from lyapcert.search.scales import directions
-from lyapcert.search.time_varying.differential import CHANGE, RATE, VALUE, Differential, parts, symbol
-from lyapcert.search.time_varying.exponents import Timeline
+from lyapcert.search.time_varying.ansatz import Ansatz, monomials
+from lyapcert.search.time_varying.differential import DifferentialLmi, Role
+from lyapcert.search.time_varying.exponents import ExponentLattice
 
-Terms = tuple[list[tuple[int, Scalar]], float]
-"""A function's coefficients from the top, and the exponent at which they were cut off."""
+_MOST_CLEARED = 4
+"""The highest power of a t + c that is cleared from denominators. A fractional power is never cleared by any."""
+_MOST_UNITS = 4
+"""So many of the problem's numbers are offered for guessing null vectors. More would match by chance."""
 
 
-@dataclass(frozen=True)
-class Ansatz:
-    """The contraction is rate * s^-shape, and the weight s^growth."""
+class _Known(NamedTuple):
+    """The series of a known function: exponents from the top with their coefficients, valid down to `cutoff`."""
 
-    shape: fmpq
-    growth: fmpq = ZERO
-    width: int = 1
-    order: fmpq | None = None
-    """For a given V, the power of s by which it exceeds the measure."""
-    polynomial: bool = False
-    """V has no negative power, so that it can start at s = 0."""
-    depth: int = 3
-    """How far below the ansatz an infinite series is followed."""
+    terms: list[tuple[int, Scalar]]
+    cutoff: float = -math.inf
 
 
 class Expansion:
-    """Variables are numbered from the high powers down, so that equalities fix the low ones."""
+    """The series `entries`, `noise` and the coefficients that must vanish, `equalities`.
 
-    def __init__(self, system: System, equations: Differential, line: Timeline, ansatz: Ansatz) -> None:
-        self.system, self.equations, self.line, self.ansatz = system, equations, line, ansatz
-        denominators = (ansatz.shape, ansatz.growth, ansatz.order or ZERO)
-        self.unit = math.lcm(line.unit, *(int(exponent.q) for exponent in denominators))
-        self.variables = self._variables()
-        """The unknown and the exponent of each."""
-        self._span = self.whole(max(e for _, e in self.variables) - min(e for _, e in self.variables) + ansatz.depth)
-        self._known: dict[Scalar, Terms] = {}
-        self._bases: dict[int, list[tuple[int, Terms]]] = defaultdict(list)
-        changes = {
-            e: self._terms(system.change(line.power(e))) for e in {e for i, e in self.variables if self._in_v(i)}
-        }
-        for variable, (index, exponent) in enumerate(self.variables):
-            whole = self.whole(exponent)
-            self._bases[symbol(VALUE, index)].append((variable, ([(whole, ONE)], -math.inf)))
-            if self._in_v(index):
-                self._bases[symbol(RATE, index)].append(
-                    (~variable, ([(whole - self.whole(ansatz.shape), ONE)], -math.inf))
-                )
-                self._bases[symbol(CHANGE, index)].append((variable, changes[exponent]))
-        lmi = equations.lmi
-        factors = {}
+    Variable i is the coefficient of `monomials[i]`.
+    """
+
+    def __init__(self, system: System, equations: DifferentialLmi, lattice: ExponentLattice, ansatz: Ansatz) -> None:
+        self.system, self.equations, self.lattice, self.ansatz = system, equations, lattice, ansatz
+        own = (ansatz.contraction_exponent, ansatz.weight_exponent, ansatz.given_order or ZERO)
+        self.denominator = math.lcm(lattice.denominator, *(int(exponent.q) for exponent in own))
+        self.monomials = monomials(system, equations, lattice, ansatz)
+        self.variables_of_v = [i for i, monomial in enumerate(self.monomials) if equations.is_in_v(monomial.unknown)]
+        exponents = [monomial.exponent for monomial in self.monomials]
+        self._length = max(exponents) - min(exponents) + ansatz.depth
+        """Known functions are followed so far below their leading power."""
+        self._known: dict[Scalar, _Known] = {}
+        self._substitution = self._substituted()
+
+        # Multiplying a whole block by a positive function does not change whether it is semidefinite.
+        lmi, factors = equations.lmi, {}
         for rows in blocks(lmi.entries):
             inside = (x for (i, _), entry in lmi.entries.items() if i in rows for x in entry.values())
-            factors.update(dict.fromkeys(rows, self._denominator(inside)))
+            factors.update(dict.fromkeys(rows, self._common_denominator(inside)))
         self.entries = {at: self._series(entry, factors[at[0]]) for at, entry in lmi.entries.items()}
         self.equalities = [
             coefficient
             for equality in lmi.equalities
-            for _, coefficient in self._series(equality, self._denominator(equality.values())).terms
+            for _, coefficient in self._series(equality, self._common_denominator(equality.values())).terms
         ]
         self.noise = self._series(equations.noise, ONE)
 
-    def whole(self, exponent: fmpq) -> int:
-        return int((exponent * self.unit).floor())
+    def is_exact(self) -> bool:
+        """Whether every entry is a finite sum of powers, and so no series was cut off."""
+        return all(entry.cutoff == -math.inf for entry in self.entries.values())
 
-    def _in_v(self, index: int) -> bool:
-        return self.equations.unknowns[index].field == "lyapunov"
+    def at_infinity(self, rate: Scalar, noise_order: fmpq | None, backend: Backend) -> LeadingOrder:
+        """The leading-order problem at this rate, with the noise at most of this order relative to the weight.
 
-    def _variables(self) -> list[tuple[int, fmpq]]:
-        ansatz, found = self.ansatz, []
-        windows = [
-            [e + ansatz.growth for e in self.line.window(ansatz.width, multiplier)] for multiplier in (False, True)
-        ]
-        if ansatz.shape != 1:
-            windows[True] = sorted({*windows[True], *(e - ansatz.shape for e in windows[False])}, reverse=True)
-        at_zero = not self.system.noisy or (not self.line.shift and self.system.dynamics.can_start_at(ZERO))
-        for index in self.equations.free()[1:]:
-            window = windows[not self._in_v(index)]
-            if self._in_v(index) and ansatz.order is not None:
-                window = [ansatz.growth - ansatz.order]
-            elif ansatz.polynomial and (self._in_v(index) or at_zero):
-                # A piece that grows may carry a negative power, and multipliers are one derivative lower.
-                piece = self.equations.unknowns[index].piece
-                lowest = -min(leading(x)[0] for x in piece.values()) if self._in_v(index) else -ONE
-                window = [exponent for exponent in window if exponent >= lowest]
-            found += [(index, exponent) for exponent in window]
-        return [(0, ansatz.growth), *sorted(found, key=lambda pair: (not self._in_v(pair[0]), -pair[1]))]
+        Exact steps are tried alone first. If a face remains, it is mostly along coordinates in the basis of the
+        solution's scales, and otherwise null vectors are guessed in the plain basis.
+        """
+        top = None if noise_order is None else (noise_order + self.ansatz.weight_exponent) * self.denominator
+        equalities = [*self.equalities, *(x for e, x in self.noise.terms if top is not None and e > top)]
+        units = self.lattice.constants[:_MOST_UNITS]
+        found = leading_order(self.entries, equalities, rate, backend, units, guessing=False)
+        if found.is_undecided():
+            found = leading_order(self._by_scale, equalities, rate, backend, units)
+        if found.is_undecided():
+            found = leading_order(self.entries, equalities, rate, backend, units)
+        return found
 
-    def _denominator(self, functions: Iterable[Scalar]) -> Scalar:
-        """A product of factors t + c that makes rational functions finite sums of powers of s."""
-        factor = ONE
-        for function in {x for x in functions if not is_constant(x)}:
-            for origin in shifts(function) - {self.line.shift}:
-                trial = factor
-                for _ in range(5):
-                    if origin not in shifts(function * trial):
-                        factor = trial
-                        break
-                    trial = trial * (TIME + origin)
-        return factor
+    def noise_order(self, face: LeadingOrder) -> fmpq | None:
+        """The leading exponent of the noise on this face, relative to the weight's. None if there is no noise."""
+        top = face.top(self.noise)
+        return None if top is None else fmpq(top, self.denominator) - self.ansatz.weight_exponent
 
-    def _terms(self, function: Scalar) -> Terms:
-        if is_constant(function):
-            return ([(0, function)] if function else []), -math.inf
-        if function not in self._known:
-            top = leading(function)[0]
-            lowest = top - fmpq(self._span, self.unit)
-            found = series(function, self.line.shift, lowest - 1)
-            floor = self.whole(lowest) if min(found) < lowest else -math.inf
-            self._known[function] = (
-                sorted(((self.whole(e), x) for e, x in found.items()), key=lambda term: -term[0]),
-                floor,
-            )
-        return self._known[function]
-
-    def _series(self, entry: Combination, factor: Scalar) -> Series:
-        products, floor = [], -math.inf
-        for key, function in entry.items():
-            terms, cut = self._terms(function * factor)
-            for variable, (basis, basis_cut) in self._bases[key]:
-                if basis:
-                    floor = max(floor, cut + basis[0][0], basis_cut + terms[0][0])
-                    products.append((variable, terms, basis))
-        total: dict[int, Combination] = defaultdict(Combination)
-        for variable, terms, basis in products:
-            for first, left in basis:
-                for second, right in terms:
-                    if first + second < floor:
-                        break
-                    coefficient = total[first + second]
-                    coefficient[variable] = (
-                        coefficient[variable] + left * right if variable in coefficient else left * right
-                    )
-        return Series([(exponent, Combination().add(total[exponent])) for exponent in sorted(total)], floor)
-
-    def reduce(self, rate: Scalar, noise_order: fmpq | None, backend: Backend) -> Leading:
-        """The leading-order problem at this rate, with no power of the noise above the given one."""
-        excess = [
-            x
-            for e, x in self.noise.terms
-            if noise_order is not None and e > (noise_order + self.ansatz.growth) * self.unit
-        ]
-        problem = [*self.equalities, *excess], rate, backend, self.line.constants[:4]
-        reduced = Leading(self.entries, *problem, guessing=False)
-        if not (reduced.interior or reduced.refuted):
-            reduced = Leading(self._by_scale, *problem)
-        return reduced if reduced.interior or reduced.refuted else Leading(self.entries, *problem)
+    def proof(self, point: Mapping[int, Scalar], rate: Scalar) -> Proof:
+        """The proof with these coefficients, in exact functions of time."""
+        equations, contraction = self.equations, rate * self.lattice.power(-self.ansatz.contraction_exponent)
+        # A given V stays as it was typed.
+        given = point.get(self.variables_of_v[0], ZERO) if self.ansatz.given_order is not None else ZERO
+        scale = given if sign(given) > 0 else ONE
+        functions: dict[int, Scalar] = defaultdict(lambda: ZERO)
+        for variable, value in point.items():
+            index, exponent = self.monomials[variable]
+            functions[index] += value / scale * self.lattice.power(exponent)
+        values = {Role.VALUE.key(index): function for index, function in functions.items()}
+        for index in filter(equations.is_in_v, functions):
+            values[Role.CONTRACTED.key(index)] = contraction * functions[index]
+            values[Role.CHANGE.key(index)] = self.system.clock.change(functions[index])
+        completed = Role.VALUE.part(equations.solved.complete(values))
+        return proof_of(equations.unknowns, completed, contraction, equations.noise.at(values))
 
     @cached_property
     def _by_scale(self) -> dict[Position, Series]:
         return in_basis(self.entries, directions(self.system))
 
-    def pruned(self, reduced: Leading) -> Leading:
-        """With as few terms of V and as few facts as the leading order allows."""
-        for index, unknown in sorted(
-            enumerate(self.equations.unknowns), key=lambda pair: (not self._in_v(pair[0]), -pair[0])
-        ):
-            values = [
-                Combination({variable: ONE}) for variable, (owner, _) in enumerate(self.variables) if owner == index
-            ]
-            if unknown.signed:
-                values = [x for _, x in self.entries.get((label(SIGNS, index),) * 2, Series([])).terms]
-            if any(map(reduced.reduced, values)) and (fewer := reduced.without(values)).interior:
-                reduced = fewer
-        return reduced
+    def _whole(self, exponent: fmpq) -> int:
+        return int((exponent * self.denominator).floor())
 
-    def quieter(self, reduced: Leading, order: Scalar) -> Leading:
-        """Without those powers of the noise above this order that can be spared."""
-        while reduced.interior and (top := self.noise_order(reduced)) is not None and top > order:
-            fewer = reduced.without([x for exponent, x in self.noise.terms if exponent == reduced.top(self.noise)])
-            if not fewer.interior:
-                break
-            reduced = fewer
-        return reduced
+    def _substituted(self) -> dict[int, list[tuple[int, _Known]]]:
+        """For each variable of the differential LMI, the new variables in it, each with its function of time."""
+        found: dict[int, list[tuple[int, _Known]]] = defaultdict(list)
+        in_v = {self.monomials[variable].exponent for variable in self.variables_of_v}
+        changes = {e: self._expanded(self.system.clock.change(self.lattice.power(e))) for e in in_v}
+        for variable, (index, exponent) in enumerate(self.monomials):
+            found[Role.VALUE.key(index)].append((variable, _Known([(self._whole(exponent), ONE)])))
+            if self.equations.is_in_v(index):
+                contracted = _Known([(self._whole(exponent - self.ansatz.contraction_exponent), ONE)])
+                found[Role.CONTRACTED.key(index)].append((times_rate(variable), contracted))
+                found[Role.CHANGE.key(index)].append((variable, changes[exponent]))
+        return found
 
-    def is_finite(self) -> bool:
-        return all(entry.floor == -math.inf for entry in self.entries.values())
+    def _common_denominator(self, functions: Iterable[Scalar]) -> Scalar:
+        """A product of factors t + c that makes the rational functions among these finite sums of powers of s."""
+        factor: Scalar = ONE
+        for function in dict.fromkeys(x for x in functions if not is_constant(x)):
+            for origin in shifts(function) - {self.lattice.shift}:
+                trials = (factor * (time() + origin) ** count for count in range(_MOST_CLEARED + 1))
+                factor = next((trial for trial in trials if origin not in shifts(function * trial)), factor)
+        return factor
 
-    def noise_order(self, reduced: Leading) -> fmpq | None:
-        top = reduced.top(self.noise)
-        return None if top is None else fmpq(top, self.unit) - self.ansatz.growth
+    def _expanded(self, function: Scalar) -> _Known:
+        if is_constant(function):
+            return _Known([(0, function)] if function else [])
+        if function not in self._known:
+            lowest = leading(function)[0] - self._length
+            # A term in the next lower power shows that the series goes on.
+            found = series(function, self.lattice.shift, lowest - 1)
+            terms = [(self._whole(exponent), found[exponent]) for exponent in sorted(found, reverse=True)]
+            self._known[function] = _Known(terms, self._whole(lowest) if min(found) < lowest else -math.inf)
+        return self._known[function]
 
-    def proof(self, point: Mapping[int, Scalar], rate: Scalar) -> Proof:
-        line, equations = self.line, self.equations
-        contraction = rate * line.power(-self.ansatz.shape)
-        functions: dict[int, Scalar] = defaultdict(lambda: ZERO)
-        # A given V, the one variable after the weight, stays as it was typed.
-        scale = point[1] if self.ansatz.order is not None and sign(point.get(1, ZERO)) > 0 else ONE
-        for variable, value in point.items():
-            index, exponent = self.variables[variable]
-            functions[index] += value / scale * line.power(exponent)
-        symbols = {symbol(VALUE, index): function for index, function in functions.items()}
-        for index in filter(self._in_v, functions):
-            symbols[symbol(RATE, index)] = contraction * functions[index]
-            symbols[symbol(CHANGE, index)] = self.system.change(functions[index])
-        values = {parts(key)[1]: x for key, x in equations.solved.complete(symbols).items() if parts(key)[0] == VALUE}
-        return proof_of(equations.unknowns, values, contraction, equations.noise.at(symbols))
-
-    def of_lyapunov(self) -> Sequence[int]:
-        return [variable for variable, (index, _) in enumerate(self.variables) if self._in_v(index)]
+    def _series(self, entry: Combination, factor: Scalar) -> Series:
+        """The series of factor * entry. A product is known down to the top of one side plus the cutoff of the other."""
+        products = []
+        for key, function in entry.items():
+            coefficient = self._expanded(function * factor)
+            products += [(variable, own, coefficient) for variable, own in self._substitution[key] if own.terms]
+        cutoff = max(
+            (max(a.terms[0][0] + b.cutoff, b.terms[0][0] + a.cutoff) for _, a, b in products), default=-math.inf
+        )
+        total: dict[int, Combination] = defaultdict(Combination)
+        for variable, own, coefficient in products:
+            for first, left in own.terms:
+                for second, right in coefficient.terms:
+                    if first + second < cutoff:
+                        break
+                    term = total[first + second]
+                    term[variable] = term[variable] + left * right if variable in term else left * right
+        return Series([(exponent, Combination().add(total[exponent])) for exponent in sorted(total)], cutoff)

@@ -1,102 +1,84 @@
-"""How a problem depends on time: its origin, its exponents, and the fastest decay that its quadratics allow."""
+"""The exponent lattice of a problem: the origin of its time, and the powers that its coefficients generate."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
-from flint import acb_mat, fmpq
+from flint import fmpq
 
-from lyapcert.exact.elementary import power
+from lyapcert.exact.elementary import power, time
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar, enclose, is_constant, leading, precision, series, shifts
-from lyapcert.exact.time.functions import TIME
+from lyapcert.exact.scalars import Scalar, is_constant, leading, series, shifts
 from lyapcert.model.forms import Form
 from lyapcert.model.system import System
-from lyapcert.search.linearised import Quadratic, extreme_quadratics
 
-_LATE = 160
-"""Coefficients are frozen at t = 2^_LATE and at its square."""
+_LOOK_AHEAD = 4
+"""A series that still has terms this many powers below its first is taken to be infinite."""
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """Functions are expanded in powers of s = t + shift. `exponents` are those of the data, in steps of 1/`unit`."""
+class ExponentLattice:
+    """Functions of time are expanded at infinity in powers of s = t + shift."""
 
     shift: fmpq
     exponents: tuple[fmpq, ...]
+    """The nonzero ones in the coefficients of the problem, down to one below the leading one of each."""
     orders: tuple[fmpq, ...]
-    unit: int
+    """Those of them that lead a coefficient, or are at least -1 and so have an integral that grows."""
+    denominator: int
+    """The common denominator of the exponents."""
     constants: tuple[Scalar, ...]
-    noisy: bool
-    """Noise enters with the square of a step, so its multipliers need one more step in their exponents."""
+    """The sizes of the numbers in the problem. Rates and time scales are often simple multiples of them."""
 
     def power(self, exponent: fmpq) -> Scalar:
-        return power(TIME + self.shift, exponent) if exponent else ONE
+        """s^exponent."""
+        return power(time() + self.shift, exponent) if exponent else ONE
 
     def sums(self, terms: int) -> list[fmpq]:
-        """Sums and differences of at most this many of the exponents."""
+        """The sums and differences of at most this many of the exponents."""
         steps = {ZERO, *self.exponents, *(-exponent for exponent in self.exponents)}
         return sorted({sum(choice, ZERO) for choice in combinations_with_replacement(steps, terms)})
 
-    def window(self, width: int, multiplier: bool) -> list[fmpq]:
-        """The powers tried for an unknown, relative to the measure's weight, from the top."""
-        up, down = max((*self.orders, ZERO)), max((*(-order for order in self.orders if order != -1), ZERO))
-        high, low = down + width - 1 + (up if multiplier else 0), -up - 1 - width - multiplier
-        fractions = {value - value.floor() for value in self.sums(width + (multiplier and self.noisy))}
+    def between(self, low: fmpq, high: fmpq, terms: int) -> list[fmpq]:
+        """The exponents in [low, high] that differ from such a sum by a whole number, from the top."""
+        fractions = {value - value.floor() for value in self.sums(terms)}
         powers = (fraction + whole for fraction in fractions for whole in range(int(low.floor()), int(high.ceil()) + 1))
         return sorted((exponent for exponent in powers if low <= exponent <= high), reverse=True)
 
 
-def timeline(system: System) -> Timeline:
-    dynamics = system.dynamics
-    present = [vector for (_, order), vector in dynamics.values.items() if system.problem.clock == "t" or order <= 1]
-    points = [sample.point for oracle in dynamics.oracles.values() for sample in oracle.samples[:2]]
-    levels = [value for properties in dynamics.properties.values() for known in properties for value in known.values]
-    data = [x for part in (*present, *points, system.measure, system.given or Form()) for x in part.values()]
-    functions = [x for x in dict.fromkeys([*data, *levels, *dynamics.steps]) if not is_constant(x)]
-    origins = sorted(set().union(*map(shifts, functions))) or [ZERO]
-
-    def length(shift: fmpq) -> tuple[int, int]:
-        lengths = [(leading(x)[0].q != 1, len(series(x, shift, leading(x)[0] - 4))) for x in functions]
-        return sum(count for fractional, count in lengths if fractional), sum(count for _, count in lengths)
-
-    shift = min(origins, key=length)
+def exponent_lattice(system: System) -> ExponentLattice:
+    """The lattice of the coefficients in the equations, the assumptions, the measure and a given V."""
+    coefficients = _coefficients(system)
+    functions = [x for x in dict.fromkeys([*coefficients, *system.dynamics.steps]) if not is_constant(x)]
+    shift = _best_shift(functions)
     expansions = [series(x, shift, leading(x)[0] - 1) for x in functions]
     exponents = sorted({exponent for expansion in expansions for exponent in expansion if exponent})
     orders = sorted({max(expansion) for expansion in expansions} | {e for e in exponents if e >= -1})
-    constants = [*(x for x in (*data, *levels) if is_constant(x) and x), *(x for e in expansions for x in e.values())]
-    unit = math.lcm(*(int(exponent.q) for exponent in exponents))
-    return Timeline(
-        shift, tuple(exponents), tuple(orders), unit, tuple(dict.fromkeys(map(abs, constants))), system.noisy
-    )
+    numbers = [*(x for x in coefficients if is_constant(x) and x), *(x for e in expansions for x in e.values())]
+    denominator = math.lcm(*(int(exponent.q) for exponent in exponents))
+    return ExponentLattice(shift, tuple(exponents), tuple(orders), denominator, tuple(dict.fromkeys(map(abs, numbers))))
 
 
-def fastest_shape(system: System, line: Timeline) -> tuple[fmpq, float | None] | None:
-    """(g, c) if the slowest quadratic contracts like c t^-g with g < 1, where c < 0 if it grows; otherwise None.
+def _coefficients(system: System) -> list[Scalar]:
+    """The scalars as they were typed. What lies more than one step ahead only repeats them at a later time."""
+    dynamics = system.dynamics
+    vectors = [vector for (_, order), vector in dynamics.values.items() if order * system.clock.step <= 1]
+    vectors += [sample.point for oracle in dynamics.oracles.values() for sample in oracle.samples[:2]]
+    levels = [value for properties in dynamics.properties.values() for known in properties for value in known.values]
+    return [*(x for part in (*vectors, system.measure, system.given or Form()) for x in part.values()), *levels]
 
-    For g < 1 the coefficients change too slowly to matter, so eigenvalues at frozen times tell.
+
+def _best_shift(functions: Sequence[Scalar]) -> fmpq:
+    """The c for which the series in t + c are shortest, above all those of fractional powers.
+
+    A rational function can be made a finite sum by clearing its denominator, and a fractional power cannot.
     """
-    shapes = [_frozen_shape(quadratic, line) for quadratic in extreme_quadratics(system)]
-    if not shapes:
-        return ZERO, None
-    known = [shape for shape in shapes if shape]
-    if growing := [shape for shape in known if shape[1] < 0]:
-        return growing[0]
-    return max(known, key=lambda shape: (shape[0], -shape[1])) if len(known) == len(shapes) else None
 
+    def lengths(shift: fmpq) -> tuple[int, int]:
+        counts = [(leading(x)[0].q != 1, len(series(x, shift, leading(x)[0] - _LOOK_AHEAD))) for x in functions]
+        return sum(count for is_fractional, count in counts if is_fractional), sum(count for _, count in counts)
 
-def _frozen_shape(quadratic: Quadratic, line: Timeline) -> tuple[fmpq, float] | None:
-    with precision(16 * _LATE):
-        rates = []
-        for time in (fmpq(2) ** _LATE, fmpq(4) ** _LATE):
-            matrix = [[enclose(form.get(term, ZERO), time) for term in quadratic.terms] for form in quadratic.generator]
-            rates.append(-max(value.real.mid() for value in acb_mat(matrix).eig(algorithm="approx")))
-        if not rates[0] * rates[1] > 0:
-            return None
-        slope = float((rates[0] / rates[1]).log()) / (_LATE * math.log(2))
-        exponent = min(line.sums(3), key=lambda candidate: abs(float(candidate) - slope))
-        if exponent >= 1 or abs(float(exponent) - slope) > 0.02:
-            return None
-        return exponent, float(rates[1] * enclose(fmpq(4) ** _LATE) ** enclose(exponent))
+    return min(sorted(set().union(*map(shifts, functions))) or [ZERO], key=lengths)

@@ -1,110 +1,191 @@
-"""From a rate that holds for large t to a whole proof: which V, weight and start to try, the textbook's first."""
+"""From a rate that holds at infinity to a whole proof: which ansatz and which start to try, the textbook's first."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from flint import fmpq
 
-from lyapcert.checker.proof import Claim
-from lyapcert.exact.linear import ONE, ZERO
+from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.positivity import positive, regular
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.scalars import Scalar, shifts, text
 from lyapcert.model.system import System
-from lyapcert.sdp.backends import Backend
-from lyapcert.search.lmi import Argument
-from lyapcert.search.time_varying.all_times import Finishing
-from lyapcert.search.time_varying.expansion import Ansatz, Expansion
-from lyapcert.search.time_varying.families import Families, Reach
+from lyapcert.sdp.asymptotic import LeadingOrder, Series
+from lyapcert.sdp.lmi import Row
+from lyapcert.search.lmi import SIGNS, Argument
+from lyapcert.search.strategy import Task
+from lyapcert.search.time_varying.all_times import AllTimes
+from lyapcert.search.time_varying.ansatz import Ansatz
+from lyapcert.search.time_varying.asymptotic_rate import AsymptoticRate
+from lyapcert.search.time_varying.expansion import Expansion
+from lyapcert.search.time_varying.families import Families
+
+_EARLY_STARTS = (1, 4, 16)
+"""Tried after the earliest possible start. Later ones are left to the slower search of `AllTimes.from_late_start`."""
+_MOST_DELAYS = 40
+"""The earliest start is looked for at each whole time up to 16, and then at doublings up to about 1e8."""
+_SERIES_DEPTH = 6
+"""Series are evaluated at finite times here, so they are followed further than their leading order needs."""
+_GREATEST_WEIGHT_EXPONENT = 100
+"""A greater rate stays in the contraction, where it does not raise the degree of the checker's polynomials."""
+_NEGLIGIBLE = fmpq(1, 20)
+"""Noise that lies this much below the order at which it would cost a logarithm changes only a constant."""
 
 
-def prove(families: Families, reach: Reach, rate: Scalar, backend: Backend) -> Argument | None:
-    """A proof that V contracts at this rate, with the shape and the noise of the reach."""
-    system, shape = families.system, reach.ansatz.shape
-    late: list[Finishing] = []
-    for family in families.numbers():
-        for expansion, is_last in _expansions(families, family, reach, rate):
-            ansatz, claim = expansion.ansatz, _claim(families, reach, rate, expansion.line.shift)
-            reduced = expansion.reduce(max(rate - ansatz.growth, ZERO) if shape == 1 else rate, reach.noise, backend)
-            # Noise near the rate's own order would cost a logarithm, and more than that a faster growth.
-            if claim.decay is None or (shape == 1 and reach.tends_to_zero() and not reach.is_limited_by_noise()):
-                reduced = expansion.quieter(reduced, -1 - rate - fmpq(1, 20))
-            # Where powers of several bases mix, the checker's work grows fast with every term of the proof.
-            costly = not expansion.is_finite() and expansion.unit > 1 and ansatz.order is None
-            if reduced.interior and costly:
-                reduced = expansion.pruned(reduced)
-            if reduced.interior is None:
+class _Attempt(NamedTuple):
+    """A proof to complete, and the starts that it is worth."""
+
+    completion: AllTimes
+    starts: list[fmpq]
+
+
+def prove(families: Families, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> Argument | None:
+    """A proof with this exact contraction, and with the kind of decay and the noise of the asymptotic rate."""
+    # The whole family is slow to sample, and worth it only where the plain one does not even hold at infinity.
+    for plain in (True, False) if families.has_plain_family else (False,):
+        completions = []
+        for completion, starts in _attempts(families, asymptotic, contraction, plain, task):
+            task.progress(f"proving the rate {text(completion.claim.rate)} from an early start")
+            if found := completion.from_one_of(starts):
+                return found
+            completions.append(completion)
+        for completion in reversed(completions):
+            task.progress(f"proving the rate {text(completion.claim.rate)} from a late start")
+            if found := completion.from_late_start(_earliest_start(task.system, completion.claim.shift, False)):
+                return found
+        if completions:
+            break
+    return None
+
+
+def _attempts(
+    families: Families, asymptotic: AsymptoticRate, contraction: Scalar, plain: bool, task: Task
+) -> Iterator[_Attempt]:
+    """The ansatzes that hold at infinity. A special one serves for its short V, so it gets only the first start."""
+    for weight_exponent in _weight_exponents(families, asymptotic.ansatz, contraction):
+        general = replace(asymptotic.ansatz, weight_exponent=weight_exponent, plain=plain, depth=_SERIES_DEPTH)
+        for ansatz in (*_special_ansatzes(families, general, contraction), general):
+            if not (expansion := families.expansion(ansatz)):
                 continue
-            starts = _starts(system, claim.shift, at_origin=_may_start_at_origin(system, ansatz))
-            # A given V mostly needs one power in each multiplier, and more only let the solver slip between samples.
-            depths = [ZERO, None] if ansatz.order is not None else [ZERO if costly else ONE]
-            if ansatz.polynomial and (expansion.unit == 1 or not claim.shift):
-                depths = [None]
-            for depth in depths:
-                late.append(Finishing(expansion, reduced, reduced.interior, claim, depth))
-                if found := late[-1].early(starts if is_last and depth == depths[-1] else starts[:1]):
-                    return found
-        # The whole family is slow to sample, and worth it only where the plain one has no proof at all.
-        if late:
-            break
-    attempts = (finishing.eventually(_starts(system, finishing.claim.shift, False)[0]) for finishing in reversed(late))
-    return next(filter(None, attempts), None)
+            face = _face(expansion, asymptotic, contraction, task)
+            if face.interior is None:
+                continue
+            claim = replace(asymptotic.claim(contraction, task.system.clock), shift=expansion.lattice.shift)
+            first = _earliest_start(task.system, claim.shift, _is_finite_at_origin(task.system, ansatz))
+            later = [fmpq(start) for start in _EARLY_STARTS if start > first and ansatz is general]
+            *fewer, most = _lower_powers(expansion)
+            yield from (_Attempt(AllTimes(expansion, face, claim, depth), [first]) for depth in fewer)
+            yield _Attempt(AllTimes(expansion, face, claim, most), [first, *later])
 
 
-def _expansions(families: Families, family: int, reach: Reach, rate: Scalar) -> Iterator[tuple[Expansion, bool]]:
-    """Each with whether it is the most general for its growth. The others are worth only the earliest start."""
-    line, given = families.line, reach.ansatz.order is not None
-    for growth in _growths(families.system, reach, rate):
-        ansatz = replace(reach.ansatz, growth=growth, depth=6)
-        whole = ansatz.shape == 1 and growth == rate and not given
-        # An iteration's weight is most often one step behind its denominators: k with k + 1, and (k + 1)^2 with k + 2.
-        behind = families.system.problem.clock == "k" and line.shift >= 1 and line.unit == 1 and (whole or given)
-        variants = [(ansatz, 0, True)] * given + [(ansatz, 1, False)] * (behind and given)
-        variants += [
-            (replace(ansatz, polynomial=True), earlier, False)
-            for earlier in (1, 0)[not behind :]
-            if whole or (given and families.system.noisy)
-        ]
-        for index, (variant, earlier, own_weight) in enumerate([*variants, (ansatz, 0, False)]):
-            if expansion := families.expansion(variant, family, earlier, own_weight):
-                yield expansion, index == len(variants)
-
-
-def _growths(system: System, reach: Reach, rate: Scalar) -> list[fmpq]:
-    """The power of s in the weight. Textbooks put the whole rate there; an iteration stays rational without it."""
-    order = reach.ansatz.order
-    if order is not None and (reach.ansatz.shape < 1 or order <= rate or not rate):
+def _weight_exponents(families: Families, ansatz: Ansatz, contraction: Scalar) -> list[fmpq]:
+    """The powers of s to put into the weight. Textbooks put a whole polynomial rate there, so V does not increase."""
+    order = ansatz.given_order
+    if order is not None and (not ansatz.decays_polynomially or order <= contraction or not contraction):
         return [order]
-    if reach.ansatz.shape < 1 or not isinstance(rate, fmpq) or rate > 100:
+    if not ansatz.decays_polynomially or not isinstance(contraction, fmpq) or contraction > _GREATEST_WEIGHT_EXPONENT:
         return [ZERO]
-    return [rate] if system.problem.clock == "t" else [rate, ZERO] if rate.q == 1 else [ZERO]
+    lattice, clock = families.lattice, families.system.clock
+    # A step turns a fractional power of s into one of s + 1, which is no finite sum.
+    if not shifts(clock.next(lattice.power(contraction))) <= {lattice.shift}:
+        return [ZERO]
+    return [contraction, ZERO] if clock.step else [contraction]
 
 
-def _claim(families: Families, reach: Reach, rate: Scalar, shift: fmpq) -> Claim:
-    shape, limit = reach.ansatz.shape, reach.noise_exponent()
-    if not rate or (limit is not None and limit < 0):
-        return Claim(None, ZERO, shift=shift)
-    if limit or shape == 1:
-        return Claim("polynomial", limit if limit and (shape < 1 or limit < rate) else rate, shift=shift)
-    return Claim(families.decay(shape), rate / (1 - shape), shift=shift, stretch=1 - shape)
+def _special_ansatzes(families: Families, general: Ansatz, contraction: Scalar) -> Iterator[Ansatz]:
+    """Narrower forms of the general ansatz, in which a proof can start at once and reads like a textbook's."""
+    system, lattice = families.system, families.lattice
+    # An iteration's weight is most often one step behind its denominators: k with k + 1, and (k + 1)^2 with k + 2.
+    lag = system.clock.step if lattice.shift >= system.clock.step and lattice.denominator == 1 else 0
+    if general.given_order is not None:
+        yield replace(general, given_weight=True)
+        if lag:
+            yield replace(general, lag=lag)
+        may_be_polynomial = system.noisy
+    else:
+        may_be_polynomial = general.decays_polynomially and general.weight_exponent == contraction
+    if may_be_polynomial:
+        yield from (replace(general, polynomial=True, lag=steps) for steps in dict.fromkeys((lag, 0)))
 
 
-def _may_start_at_origin(system: System, ansatz: Ansatz) -> bool:
-    """Whether V and the contraction can be finite, or integrable, at s = 0."""
-    if ansatz.polynomial or ansatz.order is not None or not ansatz.shape:
-        return True
-    return bool(ansatz.shape < 1) and system.problem.clock == "t"
+def _face(expansion: Expansion, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> LeadingOrder:
+    """The face at infinity on which the proof is completed."""
+    ansatz = expansion.ansatz
+    # Whatever of a polynomial rate is in the weight need not be contracted.
+    rate = max(contraction - ansatz.weight_exponent, ZERO) if ansatz.decays_polynomially else contraction
+    face = expansion.at_infinity(rate, asymptotic.noise_order, task.backend)
+    is_only_bounded = asymptotic.claim(contraction, task.system.clock).decay is None
+    outruns_noise = ansatz.decays_polynomially and asymptotic.tends_to_zero and not asymptotic.is_limited_by_noise
+    if is_only_bounded or outruns_noise:
+        face = _with_less_noise(expansion, face, -1 - contraction - _NEGLIGIBLE)
+    return _with_fewer_unknowns(expansion, face) if face.interior and _mixes_radicals(expansion) else face
 
 
-def _starts(system: System, shift: fmpq, at_origin: bool) -> list[fmpq]:
-    """The earliest time at which the equations make sense, and a few later ones."""
-    dynamics, closed = system.dynamics, system.problem.clock == "k"
-    first = max(fmpq(dynamics.earliest), fmpq((-shift).ceil()))
-    for _ in range(40):
-        sound = all(regular(x, first, closed) for x in (*dynamics.reciprocals, *system.varying))
-        sound = sound and all(positive(x, first, True) for x in dynamics.steps) and dynamics.can_start_at(first)
-        if sound and (at_origin or first + shift > 0):
+def _with_less_noise(expansion: Expansion, face: LeadingOrder, order: Scalar) -> LeadingOrder:
+    """The face without those powers of the noise above this order that can be spared."""
+    while face.interior and (top := expansion.noise_order(face)) is not None and top > order:
+        smaller = face.without([x for exponent, x in expansion.noise.terms if exponent == face.top(expansion.noise)])
+        if not smaller.interior:
             break
-        first = first + 1 if first < 16 else 2 * first
-    return [first, *(fmpq(later) for later in (1, 4, 16) if later > first)]
+        face = smaller
+    return face
+
+
+def _mixes_radicals(expansion: Expansion) -> bool:
+    """Whether fractional powers of several bases meet. The checker's work then grows fast with each term of a proof."""
+    return not expansion.is_exact() and expansion.denominator > 1 and expansion.ansatz.given_order is None
+
+
+def _with_fewer_unknowns(expansion: Expansion, face: LeadingOrder) -> LeadingOrder:
+    """The face without each term of V, and then each fact, that the leading order can spare, the last first."""
+    equations = expansion.equations
+    for index in sorted(range(len(equations.unknowns)), key=lambda index: (not equations.is_in_v(index), -index)):
+        if equations.unknowns[index].signed:
+            # It may have been eliminated, but its sign constraint still holds its series.
+            row = Row(SIGNS, index)
+            coefficients = [x for _, x in expansion.entries.get((row, row), Series([])).terms]
+        else:
+            own = (variable for variable, monomial in enumerate(expansion.monomials) if monomial.unknown == index)
+            coefficients = [Combination({variable: ONE}) for variable in own]
+        if any(map(face.reduced, coefficients)) and (smaller := face.without(coefficients)).interior:
+            face = smaller
+    return face
+
+
+def _lower_powers(expansion: Expansion) -> list[fmpq | None]:
+    """For each attempt, how far below its leading power an unknown may have terms. None is for all of the ansatz."""
+    if expansion.ansatz.polynomial and (expansion.denominator == 1 or not expansion.lattice.shift):
+        return [None]
+    if expansion.ansatz.given_order is not None:
+        # A given V mostly needs one power in each multiplier, and more only let the solver slip between samples.
+        return [ZERO, None]
+    return [ZERO if _mixes_radicals(expansion) else ONE]
+
+
+def _is_finite_at_origin(system: System, ansatz: Ansatz) -> bool:
+    """Whether V and the contraction can be finite at s = 0, or integrable if nothing is imposed at the start."""
+    if ansatz.polynomial or ansatz.given_order is not None or not ansatz.contraction_exponent:
+        return True
+    return not ansatz.decays_polynomially and not system.clock.imposes_at_start
+
+
+def _earliest_start(system: System, shift: fmpq, may_be_origin: bool) -> fmpq:
+    """The first whole time after which the equations make sense, and at which solutions of interest can begin."""
+    dynamics = system.dynamics
+
+    def is_possible(start: fmpq) -> bool:
+        return (
+            (may_be_origin or start + shift > 0)
+            and all(regular(x, start, system.clock.imposes_at_start) for x in (*dynamics.reciprocals, *system.varying))
+            and all(positive(step, start, closed=True) for step in dynamics.steps)
+            and dynamics.can_start_at(start)
+        )
+
+    start = max(fmpq(dynamics.earliest), fmpq((-shift).ceil()))
+    for _ in range(_MOST_DELAYS):
+        if is_possible(start):
+            break
+        start = start + 1 if start < _EARLY_STARTS[-1] else 2 * start
+    return start

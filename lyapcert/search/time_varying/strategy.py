@@ -1,124 +1,147 @@
-"""Lyapunov functions that depend on time: the kind of decay, and its best rate for large t."""
+"""The strategy for a V that depends on time: the kind of decay, its best rate at infinity, and exact rates near it."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import product
 
 from flint import fmpq
 
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar
-from lyapcert.model.system import System
-from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.climb import Climb
-from lyapcert.sdp.guessing import decimal, quadratic_irrational, recognised
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import Scalar, text, to_float
+from lyapcert.sdp.recognition import decimal, quadratic_irrational, recognised
 from lyapcert.search.linearised import is_flat
 from lyapcert.search.lmi import Argument
-from lyapcert.search.time_varying.expansion import Ansatz
-from lyapcert.search.time_varying.exponents import fastest_shape
-from lyapcert.search.time_varying.families import Families, Reach
+from lyapcert.search.ranking import Merit
+from lyapcert.search.strategy import Strategy, is_autonomous
+from lyapcert.search.time_varying.ansatz import Ansatz, exponents_in_v
+from lyapcert.search.time_varying.asymptotic_rate import AsymptoticRate, Goal, best_asymptotic_rate, is_reached
+from lyapcert.search.time_varying.families import Families
+from lyapcert.search.time_varying.frozen import Contraction, frozen_contraction
 from lyapcert.search.time_varying.proving import prove
 
-_FIRST, _STEP = 0.371290713, 1.037291e-4
-"""The first probe, and how much more a deeper face is asked for. At an exponent of the data a probe would find a face
-that no other rate has, so neither is a number that anyone types."""
-_MOST_STAGES = 24
-_GREATEST_EXPONENT = 200.0
+_WIDTHS = (1, 2)
+"""The wider ansatz is slower, and is tried only where the usual one has no rate."""
+_HARDLY_MORE = 1 + fmpq(1, 10**7)
+"""A given V that does not prove this multiple of its own order is taken to prove just that order."""
+_NEAR_FRACTION, _BY_CHANCE = 1e-5, 1e-4
+"""A supremum on a degenerate face is known only this well, so only a very simple fraction is believed there."""
+_NEAR_MULTIPLE, _MOST_UNITS = 1e-7, 6
+"""A multiple of one of the problem's numbers must be closer, since there are more of them to match by chance."""
+_NEAR_IRRATIONAL = 1e-8
+_CONCESSIONS = ((5e-7, 8), (2e-4, 5), (2e-2, 3))
+"""The shares given up of a rate that is not attained, each with the digits of what is left. The less is given up,
+the later the proof starts, and the checker must still reach that start."""
+_SHARE_OF_SURPLUS = 0.8
+"""Where the noise limits the bound, contraction beyond it improves only the constant. A fifth of it goes for room."""
 
 
-class VaryingSearch:
-    """What fails on the way is added to `tried`, in words."""
+class TimeVaryingStrategy(Strategy):
+    """Proofs in which V and the multipliers are sums of powers of time."""
 
-    def __init__(self, system: System, backend: Backend, tried: list[str], constant_failed: bool = False) -> None:
-        self.system, self.backend, self.tried = system, backend, tried
-        self.families = Families(system)
-        self.shapes: list[tuple[fmpq, float | None]] = [(ONE, None)]
-        """Each g for a contraction of order s^-g, the fastest first, with the most that its factor can be."""
-        if not constant_failed and not is_flat(system) and (fastest := fastest_shape(system, self.families.line)):
-            self.shapes.insert(0, fastest)
-            if fastest[1] is not None and fastest[1] < 0:
-                self.shapes = []
-                tried.append("on a quadratic of the class, solutions grow")
-        if self.shapes and self.families.is_empty():
-            self.shapes = []
-            tried.append("every V of this family, none of which both bounds the measure and decreases")
+    def propose(self) -> Iterator[Argument]:
+        """Proofs of the best rate, or of the task's if that is no higher."""
+        wanted = self.task.rate
+        for proof, claim in filter(None, self._attempts()):
+            if wanted is not None and claim.rate < wanted:
+                best = f"the best {claim.decay} rate found is {text(claim.rate)}"
+                self.task.tried.append(best if claim.decay else "the bound does not decay")
+                return
+            yield proof, claim if wanted is None else replace(claim, rate=wanted)
 
-    def candidates(self) -> Iterator[Argument]:
-        """Proofs for the checker, the best first."""
-        orders = self.families.orders() if self.system.given is not None and self.shapes else []
-        # A given V mostly proves just its own order. Showing that it proves no more takes no solver.
-        if orders and (own := orders[0]) and own > 0 and len(self.shapes) == 1 and not self.system.noisy:
-            reach = Reach(Ansatz(ONE, order=own), float(own), None)
-            if not self._probe(reach.ansatz, own * fmpq(10**7 + 1, 10**7), None):
-                yield from filter(None, [prove(self.families, reach, own, self.backend)])
-        if best := self.reach():
-            yield from filter(None, (prove(self.families, best, rate, self.backend) for rate in self._rates(best)))
-            self.tried.append(f"rate {best.value():.6g}, which seems to hold for large t, but no proof was completed")
-        for order in orders:
-            yield from filter(
-                None, [prove(self.families, Reach(Ansatz(ONE, order=order), 0.0, None), ZERO, self.backend)]
+    def estimate(self) -> Merit:
+        """The merit of the best rate at infinity, with no proof for finite times."""
+        # On constant equations this strategy gives only polynomial rates.
+        if (is_autonomous(self.system) and self.task.rival.speed > 0) or (best := self._best_at_infinity()) is None:
+            return Merit()
+        claim = best.claim(from_float(best.contraction), self.system.clock)
+        if claim.decay is None:
+            return Merit()
+        return Merit.of_decay(claim.decay, to_float(claim.rate), best.tends_to_zero, float(claim.stretch))
+
+    def _attempts(self) -> Iterator[Argument | None]:
+        """The outcome of each attempt in turn, from the best rate down."""
+        if not self._contractions:
+            return
+        orders = self._families.given_orders()
+        if orders and self._proves_only(order := orders[0]):
+            yield self._prove(AsymptoticRate(Ansatz(ONE, given_order=order), float(order)), order)
+        if best := self._best_at_infinity():
+            yield from (self._prove(best, rate) for rate in self._exact_contractions(best))
+            self.task.tried.append(
+                f"rate {best.value:.6g}, which seems to hold for large t, but no proof was completed"
             )
+        # A given V that gives no rate may still be shown not to increase.
+        yield from (self._prove(AsymptoticRate(Ansatz(ONE, given_order=order), 0.0), ZERO) for order in orders)
 
-    def reach(self) -> Reach | None:
+    def _prove(self, asymptotic: AsymptoticRate, contraction: Scalar) -> Argument | None:
+        return prove(self._families, asymptotic, contraction, self.task)
+
+    @cached_property
+    def _families(self) -> Families:
+        return Families(self.system)
+
+    @cached_property
+    def _contractions(self) -> list[Contraction]:
+        """The orders of contraction to try, the fastest first. None, with the reason noted, if no V can decrease."""
+        found = [Contraction(ONE, None)]
+        # For constant equations, an exponential rate is the constant strategy's to find.
+        may_be_faster = not is_autonomous(self.system) and not is_flat(self.system)
+        if may_be_faster and (frozen := frozen_contraction(self.system, self._families.lattice)):
+            if frozen.grows:
+                self.task.tried.append("on a quadratic of the class, solutions grow")
+                return []
+            found.insert(0, frozen)
+        if self._families.is_empty():
+            self.task.tried.append("every V of this family, none of which both bounds the measure and decreases")
+            return []
+        return found
+
+    def _proves_only(self, order: fmpq) -> bool:
+        """Whether a given V of this order has no higher rate. That is the usual case, and mostly takes no SDP."""
+        if order <= 0 or self.system.noisy or len(self._contractions) > 1:
+            return False
+        expansion = self._families.expansion(Ansatz(ONE, given_order=order))
+        return expansion is None or not is_reached(expansion, order * _HARDLY_MORE, self.backend)
+
+    def _best_at_infinity(self) -> AsymptoticRate | None:
         """A bound that tends to zero if there is one, else one with a floor, else any bound from a given V."""
-        goals = ["zero", "floor", "any"][: 1 if not self.system.noisy else 2 if self.system.given is None else 3]
-        for goal, width, (shape, top), order in product(goals, (1, 2), self.shapes, self.families.orders()):
-            if found := self._best(Ansatz(shape, width=width, order=order), top, goal):
+        goals = [Goal.TEND_TO_ZERO]
+        if self.system.noisy:
+            goals += [Goal.REACH_A_FLOOR] if self.system.given is None else [Goal.REACH_A_FLOOR, Goal.ANY_BOUND]
+        orders: list[fmpq | None] = [*self._families.given_orders()] or [None]
+        for goal, width, (exponent, limit), order in product(goals, _WIDTHS, self._contractions, orders):
+            self.task.progress("searching for the best rate at large times")
+            expansion = self._families.expansion(Ansatz(exponent, width=width, given_order=order))
+            if expansion and (found := best_asymptotic_rate(expansion, limit, goal, self.backend)):
                 return found
-        powers = self.families.line.window(2, multiplier=False)
-        for shape, _ in self.shapes:
-            within = f"powers from {powers[-1]} to {powers[0]} in the coefficients of V"
-            self.tried.append(
-                f"{self.families.decay(shape)} decay, with {'the given V' if self.system.given else within}"
-            )
+        powers = exponents_in_v(self._families.lattice, _WIDTHS[-1])
+        within = (
+            "the given V" if self.system.given else f"powers from {powers[-1]} to {powers[0]} in the coefficients of V"
+        )
+        for exponent, _ in self._contractions:
+            decay = AsymptoticRate(Ansatz(exponent), 1.0).claim(ONE, self.system.clock).decay
+            self.task.tried.append(f"{decay} decay, with {within}")
         return None
 
-    def _best(self, ansatz: Ansatz, top: float | None, goal: str) -> Reach | None:
-        """Climb on the face that a probe finds, and probe just above its end for a deeper one.
-
-        Where the bound must tend to zero in spite of noise, the target is the exponent that the noise allows.
-        """
-        scale, by_noise = top or 1.0, goal == "zero" and self.system.noisy
-        best, failed, target = None, math.inf, _FIRST * (1.0 if by_noise else scale)
-        for _ in range(_MOST_STAGES):
-            rate = scale / 41 if by_noise and ansatz.shape < 1 else target
-            cap = {"zero": -ansatz.shape - decimal(target, 9), "floor": -ansatz.shape, "any": None}[goal]
-            if found := self._probe(ansatz, decimal(rate, 9), cap):
-                if found.noise is None and by_noise and ansatz.shape < 1:
-                    return self._best(ansatz, top, "floor")
-                best, stalled = found, not found.is_limited_by_noise() and found.value() < target * (1 + _STEP)
-                if found.value() >= (top * (1 - _STEP) if top and not by_noise else 0.99 * _GREATEST_EXPONENT):
-                    break
-                target = min(2 * target, (target + failed) / 2) if stalled else found.value() * (1 + _STEP)
-            elif best is None and failed == math.inf:
-                failed, target = target, target / 1517
-            else:
-                failed, target = target, (target + best.value()) / 2 if best else 0.0
-            if not target or (best and best.value() < failed <= best.value() * (1 + 2 * _STEP)):
-                break
-        return best
-
-    def _probe(self, ansatz: Ansatz, rate: fmpq, cap: fmpq | None) -> Reach | None:
-        if not (expansion := self.families.expansion(ansatz)):
-            return None
-        if (reduced := expansion.reduce(rate, cap, self.backend)).interior is None:
-            return None
-        climb = Climb(reduced.pencil(), self.backend, _GREATEST_EXPONENT if ansatz.shape == 1 else None, start=rate)
-        climb.advance(1e-8, estimate_only=True)
-        return Reach(ansatz, climb.best() if climb.found else float(rate), expansion.noise_order(reduced))
-
-    def _rates(self, reach: Reach) -> Iterator[Scalar]:
-        """The contractions to try: the best one if it can be recognised, then less."""
-        line = self.families.line
-        # Where the noise sets the rate, an iteration starts far sooner if it concedes some contraction.
-        if reach.is_limited_by_noise() and reach.ansatz.shape < 1 and self.system.problem.clock == "k":
-            yield decimal(reach.rate / 2, 2)
-        units = [fmpq(1, line.unit), *line.constants[:6]]
-        guesses = {recognised(reach.rate, 1e-5, chance=1e-4), recognised(reach.rate, 1e-7, units)} - {None}
-        yield from sorted(filter(None, guesses or {quadratic_irrational(reach.rate, 1e-8)}), reverse=True)
-        if reach.is_limited_by_noise():
-            yield decimal(0.8 * reach.rate + (0.2 * reach.value() if reach.ansatz.shape == 1 else 0.0), 3)
-        for concession, digits in ((5e-7, 8), (2e-4, 5), (2e-2, 3))[reach.ansatz.shape < 1 :]:
-            yield decimal(reach.rate * (1 - concession), digits)
+    def _exact_contractions(self, best: AsymptoticRate) -> Iterator[Scalar]:
+        """The contractions to try: the best one if it can be recognised, and then less."""
+        value, lattice, is_exponent = best.contraction, self._families.lattice, best.ansatz.decays_polynomially
+        if best.is_limited_by_noise and not is_exponent and self.system.clock.step:
+            # The rate is the same with half. Steps contract by less than their leading order says, and long so.
+            yield decimal(value / 2, 2)
+        units = [fmpq(1, lattice.denominator), *lattice.constants[:_MOST_UNITS]]
+        guesses = recognised(value, _NEAR_FRACTION, chance=_BY_CHANCE), recognised(value, _NEAR_MULTIPLE, units)
+        if any(guesses):
+            yield from sorted(set(filter(None, guesses)), reverse=True)
+        elif irrational := quadratic_irrational(value, _NEAR_IRRATIONAL):
+            yield irrational
+        if best.is_limited_by_noise:
+            needed = best.value if is_exponent else 0.0
+            yield decimal(needed + _SHARE_OF_SURPLUS * (value - needed), 3)
+        # A faster decay must outrun terms that are smaller by only a fractional power, so it needs more room.
+        for share, digits in _CONCESSIONS if is_exponent else _CONCESSIONS[1:]:
+            yield decimal(value * (1 - share), digits)

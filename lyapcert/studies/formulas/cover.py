@@ -1,61 +1,48 @@
-"""Pieces are added, each from a sample of what is still uncovered, until the checker finds no gap."""
+"""Covers a range by pieces, each from a sample point of what is still uncovered, until the checker finds no gap."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
 from random import Random
 
-from flint import fmpq
-
-from lyapcert.certificate import check_range, read_conditions, write_range
-from lyapcert.checker.kernel import Theorem
+from lyapcert.certificate import check_range, write_range
 from lyapcert.checker.ranges import RangeTheorem
 from lyapcert.checker.regions import Region
 from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import metered
-from lyapcert.exact.linear import ONE
-from lyapcert.exact.parametric.domains import Constraint, Domain
-from lyapcert.exact.scalars import Scalar, text, to_float, tree
-from lyapcert.exact.sympy_text import piecewise_text
-from lyapcert.language import read_scalar
+from lyapcert.exact.parametric.domains import Constraint
+from lyapcert.exact.scalars import text, to_float, tree
 from lyapcert.model.arithmetic import Arithmetic
-from lyapcert.model.decays import DecayName
-from lyapcert.model.syntax import Problem, Relation
+from lyapcert.model.syntax import Problem
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.guessing import complexity, decimal
-from lyapcert.search.driver import estimate, search
-from lyapcert.studies.formulas.conditions import flattened, is_thick
-from lyapcert.studies.formulas.guide import Guide, Site, Values
-from lyapcert.studies.formulas.pieces import CONCESSION, STOPS, Piece, PieceSearch
-from lyapcert.studies.formulas.sampling import samples
+from lyapcert.search.driver import estimated_merit, search
+from lyapcert.search.strategy import silent
+from lyapcert.studies.formulas.boundaries import Part, open_part
+from lyapcert.studies.formulas.conjectures import Conjecture, conjecture
+from lyapcert.studies.formulas.local import LocalDomain, Values
+from lyapcert.studies.formulas.pieces import CONCESSION, FAILURES, MOST_WORK, Piece, PieceSearch
+from lyapcert.studies.formulas.sampling import has_interior
 from lyapcert.studies.formulas.starts import late_starts
 
-_MOST_PIECES, _MOST_ALIKE, _TRIES = 10, 4, 3
-_AGREEMENT, _MORE = 1e-3, 1 + 1e-5
+_MOST_PIECES = 10
+"""A theorem with more is of no use to a reader."""
+_MOST_ALIKE = 4
+"""So many pieces of one rate suggest that each covers only a share of what is left, and that this will not end."""
+_MOST_SAMPLES = 3
+"""A sample point may be special, so a piece is searched from this many before the search gives up."""
+_RETRY_WORK = MOST_WORK // 4
+"""A second sample point helps where the first was special, and not where the formulas are too large."""
+_CLEARLY_MORE = 1 + 1e-5
+"""A rate must exceed a formula by this factor to show that the formula is not the best."""
 
 
-@dataclass(frozen=True)
-class Conjecture:
-    """A formula that matches the best rate at sample points of the range. It is not proved."""
+class _NoCover(Exception):
+    """The range cannot be covered, for the reason given."""
 
-    rate_text: str
-    decay: DecayName | None
-    samples: int
-    obstacle: str
-
-    def __str__(self) -> str:
-        return (
-            f"Conjecture: {self.decay} rate {self.rate_text}. It matches the best rate found at {self.samples} sample "
-            f"points, but is not proved: {self.obstacle}."
-        )
-
-
-class _Stuck(Exception):
     def __init__(self, reason: str, conjecture: Conjecture | None = None) -> None:
         super().__init__(reason)
         self.conjecture = conjecture
@@ -64,60 +51,61 @@ class _Stuck(Exception):
 def for_all(
     problem: Problem, backend: Backend, progress: Callable[[str], None] | None = None, tried: list[str] | None = None
 ) -> RangeTheorem | Conjecture | None:
-    """A theorem for the problem's whole region, or else a guess at its rate. `tried` is told what fell short."""
-    cover = _Cover(Region(problem), backend, progress or (lambda _: None))
-    cover.prepare()
+    """A theorem for the problem's whole region, or else a guess at its rate. What fell short is added to `tried`."""
+    notes = [] if tried is None else tried
+    cover = _Cover(_prepared(Region(problem)), backend, progress or silent, notes)
     try:
         return cover.theorem()
-    except _Stuck as stuck:
-        cover.notes.append(str(stuck))
-        return stuck.conjecture
-    except STOPS as reason:
-        cover.notes.append(f"the search for formulas stopped: {reason}")
+    except _NoCover as failure:
+        notes.append(str(failure))
+        return failure.conjecture
+    except FAILURES as reason:
+        notes.append(f"the search for formulas stopped: {reason}")
         return None
-    finally:
-        if tried is not None:
-            tried.extend(cover.notes)
+
+
+def _prepared(region: Region) -> Region:
+    """The region with the square roots of a late start as variables, as they will be in the checker.
+
+    Raises ProblemError if the problem is bad at a sample point, or holds something that no formula can.
+    """
+    whole = Part.whole(region)
+    points = whole.sample_points(Random(1))
+    for values in points:
+        try:
+            whole.system_at(values)
+        except ProblemError as error:
+            cause = f"{error.cause}, at {whole.describe(values)} in the range"
+            raise ProblemError(cause, error.place, error.remedy) from None
+    if points:
+        local = LocalDomain(region.domain, points[0])
+        system = System(region.problem, local.symbols)
+        if local.exponent and system.clock.step:
+            raise ProblemError("an exponent cannot range in an iteration", None, "Give it a value, or use sweep.")
+        with suppress(*FAILURES), metered():
+            return Region(region.problem, map(tree, late_starts(system, local)))
+    return region
 
 
 class _Cover:
-    def __init__(self, region: Region, backend: Backend, progress: Callable[[str], None]) -> None:
-        self.region, self.backend, self.progress = region, backend, progress
-        self.random = Random(0)
+    """The pieces found so far. Where they overlap, the rate of the first counts."""
+
+    def __init__(self, region: Region, backend: Backend, progress: Callable[[str], None], notes: list[str]) -> None:
+        self.region, self.backend, self.progress, self.notes = region, backend, progress, notes
+        self.whole, self.random = Part.whole(region), Random(0)
         self.pieces: list[Piece] = []
-        self.notes: list[str] = []
-        self.finished: list[PieceSearch] = []
-
-    def prepare(self) -> None:
-        """What is wrong at a sample point is wrong with the range. So is what no formula holds.
-
-        The square roots in a late start become variables, as they will in the checker.
-        """
-        region = self.region
-        points = samples(region.domain, [], Random(1)) if is_thick(region.domain, []) else []
-        for values in points:
-            try:
-                self._system([], values)
-            except ProblemError as error:
-                cause = f"{error.cause}, at {_shown([], values)} in the range"
-                raise ProblemError(cause, error.place, error.remedy) from None
-        for values in points[:1]:
-            guide = Guide(region.domain, values, ONE)
-            system = System(region.problem, guide.symbols)
-            if guide.exponent and region.problem.clock == "k":
-                raise ProblemError("an exponent cannot range in an iteration", None, "Give it a value, or use sweep.")
-            with suppress(*STOPS), metered():
-                self.region = Region(region.problem, map(tree, late_starts(system, guide)))
+        self.successes: list[PieceSearch] = []
+        """The searches behind the pieces that have an interior. Their formulas may hold beyond their proofs."""
 
     def theorem(self) -> RangeTheorem:
-        while gaps := list(self.region.gaps(self._conditions(self.pieces))):
-            gap = next((gap for gap in gaps if is_thick(self.region.domain, gap)), gaps[0])
-            equations, domain, constraints = flattened(self.region, gap)
-            self.pieces.append(self._piece(equations, domain, constraints))
-        self._improve()
+        """Cover the gaps with an interior and then the others, improve the cover, and have it checked."""
+        while gaps := self._gaps(self.pieces):
+            gap = next((gap for gap in gaps if has_interior(self.region.domain, gap)), gaps[0])
+            self.pieces.append(self._piece_in(open_part(self.region, gap)))
+        self._add_better_regimes()
         self.progress("checking the pieces and their cover")
         for piece in self.pieces[::-1]:
-            if self._is_spare(piece):
+            if self._is_redundant(piece):
                 self.pieces.remove(piece)
         for piece in filter(lambda piece: piece.is_conceded, self.pieces):
             place = f"where {', '.join(piece.where)}, " if piece.where else ""
@@ -125,131 +113,104 @@ class _Cover:
         pieces = [{"where": piece.where, **piece.argument} for piece in self.pieces]
         return check_range(write_range(self.region.problem, pieces))
 
-    def _is_spare(self, piece: Piece) -> bool:
-        """Whether the pieces before it, and the others of its rate, cover it."""
+    def _gaps(self, pieces: Sequence[Piece]) -> list[list[Constraint]]:
+        return list(self.region.gaps([piece.conditions(self.region) for piece in pieces]))
+
+    def _is_redundant(self, piece: Piece) -> bool:
+        """Whether the pieces before it, and the later ones of its rate, cover it."""
         place, rate = self.pieces.index(piece), piece.argument["rate"]
-        others = [
-            *self.pieces[:place],
-            *(later for later in self.pieces[place + 1 :] if later.argument["rate"] == rate),
-        ]
-        inside = self.region.constraints(read_conditions(self.region.problem, piece.where))
-        return all(
-            self.region.domain.witness(*gap, *inside) is None for gap in self.region.gaps(self._conditions(others))
-        )
+        alike = [later for later in self.pieces[place + 1 :] if later.argument["rate"] == rate]
+        inside = self.region.constraints(piece.conditions(self.region))
+        gaps = self._gaps([*self.pieces[:place], *alike])
+        return all(self.region.domain.witness(*gap, *inside) is None for gap in gaps)
 
-    def _conditions(self, pieces: Sequence[Piece]) -> list[list[Relation]]:
-        return [read_conditions(self.region.problem, piece.where) for piece in pieces]
-
-    def _system(self, equations: Sequence[str], values: Values) -> System:
-        problem = self.region.piece(read_conditions(self.region.problem, equations))
-        numbers = {name: read_scalar(text(x), problem.clock) for name, x in values.items()}
-        return System(replace(problem, params=tuple(sorted({**dict(problem.params), **numbers}.items())), region=()))
-
-    def _searches(self, equations: Sequence[str], domain: Domain, points: list[Values]) -> Iterator[PieceSearch]:
-        for index, values in enumerate(points[:_TRIES]):
-            self.progress(f"piece {len(self.pieces) + 1}: searching at {_shown(equations, values)}")
-            sample = search(self._system(equations, values), self.backend).theorem
-            if sample is None or sample.claim.decay is None:
-                raise _Stuck(f"no rate was found at {_shown(equations, values)}, which is in the range")
-            if self.pieces and sample.claim.decay != (decay := self.pieces[0].argument["decay"]):
-                place = _shown(equations, values)
-                raise _Stuck(f"the decay is {sample.claim.decay} at {place} and {decay} elsewhere: split the range")
-            yield PieceSearch(self.region, equations, domain, points[index:] + points[:index], sample, self.backend)
-
-    def _piece(self, equations: Sequence[str], domain: Domain, gap: Sequence[Constraint]) -> Piece:
-        points = samples(domain, gap, self.random)
-        failed: list[PieceSearch] = []
+    def _piece_in(self, part: Part) -> Piece:
+        """A piece that covers some of the part. Raises _NoCover if none is found."""
+        points = part.sample_points(self.random)
         rates = Counter(piece.argument["rate"] for piece in self.pieces if " = " not in "".join(piece.where))
-        if len(self.pieces) == _MOST_PIECES or (not equations and _MOST_ALIKE in rates.values()):
-            place = _shown(equations, points[0])
-            raise self._stuck(f"{len(self.pieces)} pieces do not cover the range, which also holds {place}", [])
-
-        def unit(values: Values) -> Theorem | None:
-            """A rate that is only close to the best is cut to six digits."""
-            system = self._system(equations, values)
-            best = search(system, self.backend).theorem
-            if best and isinstance(rate := best.claim.rate, fmpq) and complexity(rate) > 10**12:
-                return search(system, self.backend, decimal(to_float(rate) * (1 - 5e-6), 6)).theorem or best
-            return best
-
-        for attempt in self._searches(equations, domain, points):
-            # Formulas give a constant proof its exact rate. One that varies in time is the better for being rescaled.
-            is_steady = attempt.sample.claim.decay in ("exponential", "geometric")
-            piece = None if is_steady or failed else attempt.rescaled(unit)
-            is_last = len(failed) + 1 == min(_TRIES, len(points))
-            piece = piece or attempt.find(may_concede=bool(equations) or is_last, is_retry=bool(failed))
-            if piece:
-                self.finished += [] if equations else [attempt]
-                return piece
-            failed.append(attempt)
-            if len(failed) == 2 and all(attempt.rate is None for attempt in failed):
-                break
-        if piece := failed[0].rescaled(unit):
+        if len(self.pieces) == _MOST_PIECES or (not part.equations and _MOST_ALIKE in rates.values()):
+            place = part.describe(points[0])
+            raise self._no_cover(f"{len(self.pieces)} pieces do not cover the range, which also holds {place}", [])
+        searches: list[PieceSearch] = []
+        for piece in filter(None, self._attempts(part, points, searches)):
+            if not part.equations:
+                self.successes.append(searches[-1])
             return piece
-        raise self._stuck(f"near {_shown(equations, points[0])}, {failed[0].obstacle}", failed)
+        raise self._no_cover(f"near {part.describe(points[0])}, {searches[0].obstacle}", searches)
 
-    def _stuck(self, reason: str, failed: Sequence[PieceSearch]) -> _Stuck:
-        """With a conjecture, if the formula of one of the searches fits all that is left."""
-        self.pieces = [piece for piece in self.pieces if not piece.is_conceded]
-        searches = {text(search.rate): search for search in (*failed, *self.finished) if search.rate is not None}
-        return _Stuck(reason, next(filter(None, (self._conjecture(one, reason) for one in searches.values())), None))
+    def _attempts(self, part: Part, points: list[Values], searches: list[PieceSearch]) -> Iterator[Piece | None]:
+        """The outcome of each attempt in turn. The searches that are begun are added to the list.
 
-    def _estimate(self, equations: Sequence[str], values: Values) -> float:
-        self.progress(f"comparing with the best rate at {_shown(equations, values)}")
-        found = estimate(self._system(equations, values), self.backend)
-        return found[1] if found else 0.0
+        Solving gives a constant proof its exact rate. A proof that varies in time keeps its early start and its
+        simple V if it is rescaled, so for it that comes first.
+        """
+        tries = min(_MOST_SAMPLES, len(points))
+        first = self._search_at(part, points)
+        searches.append(first)
+        is_constant = first.sample.claim.decay == first.system.clock.constant_decay
+        if not is_constant:
+            yield first.by_rescaling()
+        yield first.by_solving(may_concede=bool(part.equations) or tries == 1)
+        for index in range(1, tries):
+            searches.append(retry := self._search_at(part, points[index:] + points[:index]))
+            yield retry.by_solving(may_concede=bool(part.equations) or index == tries - 1, budget=_RETRY_WORK)
+            if all(earlier.rate is None for earlier in searches):
+                break
+        if is_constant:
+            yield first.by_rescaling()
 
-    def _conjecture(self, failed: PieceSearch, obstacle: str) -> Conjecture | None:
-        """The pieces so far, and the unproved formula for the rest, if no sample of the rest speaks against it."""
-        gaps = self.region.gaps(self._conditions(self.pieces))
-        thick = [gap for gap in gaps if is_thick(self.region.domain, gap)]
-        points = [values for gap in thick for values in samples(self.region.domain, gap, self.random)]
-        if bool(points) == bool(failed.equations):
-            return None
-        for values in points:
-            try:
-                guess = to_float(Site(failed.guide, values)(failed.rate))
-            except ArithmeticError:
-                return None
-            if not abs(self._estimate([], values) - guess) < _AGREEMENT * guess:
-                return None
-        names = frozenset(self.region.names)
-        cases = [
-            ([(c.left, c.sign, c.right) for c in where], read_scalar(piece.argument["rate"], "t", names))
-            for piece, where in zip(self.pieces, self._conditions(self.pieces), strict=True)
-        ]
-        return Conjecture(
-            piecewise_text([*cases, ([], tree(failed.rate))]), failed.sample.claim.decay, len(points) or 1, obstacle
-        )
+    def _search_at(self, part: Part, points: list[Values]) -> PieceSearch:
+        """The search around the first of the points. Raises _NoCover if the theorem there rules out a cover."""
+        place = part.describe(points[0])
+        self.progress(f"piece {len(self.pieces) + 1}: searching at {place}")
+        sample = search(part.system_at(points[0]), self.backend).theorem
+        if sample is None or sample.claim.decay is None:
+            raise _NoCover(f"no rate was found at {place}, which is in the range")
+        if self.pieces and sample.claim.decay != (decay := self.pieces[0].argument["decay"]):
+            raise _NoCover(f"the decay is {sample.claim.decay} at {place} and {decay} elsewhere: split the range")
+        return PieceSearch(part, points, sample, self.backend)
 
-    def _rate_at(self, values: Values) -> float:
-        """By the first piece whose conditions hold."""
+    def _no_cover(self, reason: str, failures: Sequence[PieceSearch]) -> _NoCover:
+        """The failure, with a conjecture if the formula of one of the searches fits all that is left."""
+        pieces = [piece for piece in self.pieces if not piece.is_conceded]
+        searches = {text(one.rate): one for one in (*failures, *self.successes) if one.rate is not None}
+        parts = [Part(self.region, (), self.region.domain, gap) for gap in (self._gaps(pieces) if searches else ())]
+        uncovered = [values for part in parts for values in part.sample_points(self.random)]
+        guesses = (conjecture(pieces, one, uncovered, self._estimated_rate, reason) for one in searches.values())
+        return _NoCover(reason, next(filter(None, guesses), None))
+
+    def _estimated_rate(self, values: Values) -> float:
+        self.progress(f"comparing with the best rate at {self.whole.describe(values)}")
+        return estimated_merit(self.whole.system_at(values), self.backend).rate
+
+    def _formula_rate(self, values: Values) -> float:
+        """The rate, before any concession, of the first piece with the point in its interior. Infinite if none."""
         arithmetic = Arithmetic(dict(self.region.problem.params), values)
-        for piece, conditions in zip(self.pieces, self._conditions(self.pieces), strict=True):
+        for piece in self.pieces:
+            conditions = piece.conditions(self.region)
             if all(c.sign != "=" and arithmetic.scalar(c.left) < arithmetic.scalar(c.right) for c in conditions):
-                rate: Scalar = read_scalar(piece.argument["rate"], self.region.problem.clock, frozenset(values))
-                return to_float(arithmetic.scalar(rate)) / float(CONCESSION if piece.is_conceded else 1)
-        return float("inf")
+                rate = to_float(arithmetic.scalar(piece.rate(self.region)))
+                return rate / float(CONCESSION if piece.is_conceded else 1)
+        return math.inf
 
-    def _improve(self) -> None:
+    def _add_better_regimes(self) -> None:
         """A proof can stay valid where another gives more. Such a regime gets a piece of its own, which comes first."""
-        domain = self.region.domain
-        points = samples(domain, [], self.random) if is_thick(domain, []) else []
-        doubtful = [values for values in points if self._estimate([], values) > self._rate_at(values) * _MORE]
-        theorems = [(values, search(self._system([], values), self.backend).theorem) for values in doubtful]
-        certified = [(values, to_float(theorem.claim.rate)) for values, theorem in theorems if theorem]
+        certified = [
+            (values, to_float(theorem.claim.rate))
+            for values in self.whole.sample_points(self.random)
+            if self._estimated_rate(values) > self._formula_rate(values) * _CLEARLY_MORE
+            and (theorem := search(self.whole.system_at(values), self.backend).theorem)
+        ]
 
-        def short() -> list[Values]:
-            return [values for values, rate in certified if rate > self._rate_at(values) * _MORE]
+        def beaten() -> list[Values]:
+            return [values for values, rate in certified if rate > self._formula_rate(values) * _CLEARLY_MORE]
 
-        for turn in range(_TRIES):
-            with suppress(_Stuck, *STOPS):
-                for attempt in islice(self._searches([], domain, short()[turn:] + short()[:turn]), 1):
-                    if better := attempt.find(may_concede=False):
-                        self.pieces = [better, *(piece for piece in self.pieces if piece != better)]
-        for values in short()[:1]:
-            self.notes.append(f"the formula is not the best everywhere: a higher rate holds at {_shown([], values)}")
-
-
-def _shown(equations: Sequence[str], values: Values) -> str:
-    return ", ".join([*equations, *(f"{name} = {to_float(x):.6g}" for name, x in values.items())])
+        for turn in range(_MOST_SAMPLES):
+            if not (points := beaten()):
+                return
+            with suppress(_NoCover, *FAILURES):
+                if better := self._search_at(self.whole, points[turn:] + points[:turn]).by_solving(may_concede=False):
+                    self.pieces = [better, *(piece for piece in self.pieces if piece != better)]
+        if points := beaten():
+            place = self.whole.describe(points[0])
+            self.notes.append(f"the formula is not the best everywhere: a higher rate holds at {place}")

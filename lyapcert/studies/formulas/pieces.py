@@ -1,136 +1,174 @@
-"""One piece of a theorem for a range: from the theorem at a sample point to formulas, and where they hold."""
+"""One piece of a theorem for a range: from the theorem at a sample point to a proof in formulas, and where it holds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq
-from numpy.linalg import LinAlgError
 
 from lyapcert.certificate import read_conditions, write_argument
 from lyapcert.checker.kernel import Theorem
-from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.regions import Region
+from lyapcert.checker.rules.power import PowerClaim
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.budget import metered
-from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.parametric.domains import Domain
-from lyapcert.exact.scalars import Scalar, is_constant, text, to_float
+from lyapcert.exact.linear import ONE
+from lyapcert.exact.scalars import Scalar, text, to_float
+from lyapcert.language import read_scalar
+from lyapcert.model.syntax import Node, Relation
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.guessing import complexity, decimal
 from lyapcert.sdp.lmi import Lmi
+from lyapcert.sdp.recognition import complexity, decimal
+from lyapcert.search.driver import search
 from lyapcert.search.linearised import extreme_quadratics, slow_null_vectors
-from lyapcert.search.lojasiewicz.strategy import power_candidates
-from lyapcert.studies.formulas.conditions import validity
-from lyapcert.studies.formulas.guide import Guide, Site, Values
-from lyapcert.studies.formulas.pencils import Ansatz, ansatzes, pencil
-from lyapcert.studies.formulas.rates import rate_equation, root
+from lyapcert.search.lmi import Argument
+from lyapcert.search.lojasiewicz.strategy import LojasiewiczStrategy
+from lyapcert.search.strategy import OUT_OF_RANGE, Task
+from lyapcert.studies.formulas.boundaries import Part
+from lyapcert.studies.formulas.conditions import conditions_of
+from lyapcert.studies.formulas.local import LocalDomain, SamplePoint, Values
+from lyapcert.studies.formulas.pencils import pencil
+from lyapcert.studies.formulas.rates import rate_equation
 from lyapcert.studies.formulas.scaling import Units
-from lyapcert.studies.formulas.settling import Settling
+from lyapcert.studies.formulas.solving import FormulaSolver
 from lyapcert.studies.formulas.starts import far_points
+from lyapcert.studies.formulas.templates import Template, templates
 
-STOPS = (ArithmeticError, LinAlgError, ProblemError, CertificateError)
+FAILURES = (*OUT_OF_RANGE, ProblemError, CertificateError)
+"""How an attempt in formulas ends if they grow too large, a sign is not fixed, or the checker refuses."""
 CONCESSION = fmpq(999, 1000)
-_MOST_WORK = 6_000_000  # from one sample point
+"""The share of the best rate that is proved where that rate is a supremum which no V attains."""
+MOST_WORK = 6_000_000
+"""The budget of exact work from one sample point, which is some seconds."""
+_MOST_CONCESSIONS = 2
+"""Below the best rate there is room, so if the narrowest templates fail, it is not for lack of terms."""
+_JUST_BELOW, _RATE_DIGITS = 1 - 3e-11, 13
+"""The symbol for the rate stands just below the sample's rate, where the pivots that vanish at it do not yet."""
+_SIMPLE_RATE = 100
+"""A rate whose numerator times denominator is below this is no accident of the sample, and may hold all over."""
+_LONG_RATE, _SHORT_DIGITS, _SHORTENED = 10**12, 6, 1 - 5e-6
+"""A rate that is a long decimal would lengthen every formula of a rescaled proof, so it is cut to six digits."""
 
 
 @dataclass(frozen=True)
 class Piece:
+    """A proof in formulas as a certificate holds it, its conditions, and whether it proves less than the best rate."""
+
     where: list[str]
     argument: dict[str, Any]
-    """As a certificate holds it."""
+    is_conceded: bool = False
+
+    def conditions(self, region: Region) -> list[Relation]:
+        """The conditions as trees."""
+        return read_conditions(region.problem, self.where)
+
+    def rate(self, region: Region) -> Node:
+        """The rate as a tree."""
+        return read_scalar(self.argument["rate"], region.problem.clock, frozenset(region.names))
+
+
+class _Attempt(NamedTuple):
+    template: Template
+    rate: Scalar
+    lmi: Lmi
     is_conceded: bool
 
 
 class PieceSearch:
-    """`points[0]` is the sample's. After a search, `rate` is the formula for the best rate, if one was found."""
+    """The search for a piece around `points[0]`, where `sample` is the theorem. It should serve the other points too.
 
-    def __init__(
-        self,
-        region: Region,
-        equations: Sequence[str],
-        domain: Domain,
-        points: Sequence[Values],
-        sample: Theorem,
-        backend: Backend,
-    ) -> None:
-        self.region, self.equations, self.points, self.sample, self.backend = region, equations, points, sample, backend
-        self.domain, rate = domain, sample.claim.rate
-        self.guide = Guide(domain, points[0], decimal(to_float(rate) * (1 - 3e-11), 13))
-        self.system = System(region.piece(read_conditions(region.problem, equations)), self.guide.symbols)
+    Afterwards `rate` is the formula for the best rate, if one was found, and `obstacle` says what kept a proof away.
+    """
+
+    def __init__(self, part: Part, points: Sequence[Values], sample: Theorem, backend: Backend) -> None:
+        self.part, self.points, self.sample, self.backend = part, points, sample, backend
+        rate = decimal(to_float(sample.claim.rate) * _JUST_BELOW, _RATE_DIGITS)
+        self.local = LocalDomain(part.domain, points[0], rate)
+        self.system = System(part.problem(), self.local.symbols)
         self.rate: Scalar | None = None
-        self.obstacle = f"formulas are not searched for this kind of proof of a {sample.claim.decay} decay"
+        self.obstacle = f"formulas are not searched for this kind of proof of {sample.claim.decay} decay"
 
-    def find(self, may_concede: bool, is_retry: bool = False) -> Piece | None:
-        with suppress(*STOPS), metered(_MOST_WORK // 4 if is_retry else _MOST_WORK):
-            return self._find(may_concede)
+    def by_solving(self, may_concede: bool, budget: int = MOST_WORK) -> Piece | None:
+        """A piece at the best rate or, failing that and if it may, at the conceded one."""
+        with suppress(*FAILURES), metered(budget):
+            if not self.points[0] and self.sample.claim.decay == "polynomial":
+                # No parameter is left, so the sample's proof is the piece.
+                return self._piece((self.sample.proof, self.sample.claim))
+            if isinstance(self.sample.claim, PowerClaim):
+                # The search for the power rule is exact, so it runs on formulas as it is.
+                for argument in LojasiewiczStrategy(Task(self.system, self.backend)).propose():
+                    return self._piece(argument)
+            return next(filter(None, map(self._solved, self._attempts(may_concede))), None)
         return None
 
-    def _find(self, may_concede: bool) -> Piece | None:
-        if not self.points[0] and self.sample.claim.decay == "polynomial":
-            return self._piece(self.sample.proof, self.sample.claim, is_conceded=False)
-        if self.sample.claim.rule == "power":
-            # The search for the power rule is exact, so it runs on formulas as it is.
-            for proof, claim in power_candidates(self.system, self.backend):
-                return self._piece(proof, claim, is_conceded=False)
-        for ansatz, rate, lmi, is_conceded in self._attempts(may_concede):
-            points = [*self.points[1:], *far_points(self.domain, self.guide, ansatz.origin)]
-            sites = [Site(self.guide, values) for values in points]
-            self.obstacle = f"no proof of the rate {text(rate)} was found in formulas"
-            try:
-                if point := (settling := Settling(self.guide, sites, ansatz, self.backend)).solve(lmi):
-                    return self._piece(
-                        *ansatz.argument(self.system, self.guide, point, rate, settling.sites), is_conceded
-                    )
-            except CertificateError as refusal:
-                self.obstacle += f": {refusal}"
-            except STOPS:
-                self.obstacle += " within the limits of size and work"
-        return None
-
-    def rescaled(self, unit: Callable[[Values], Theorem | None]) -> Piece | None:
-        """From the theorem that `unit` finds with all parameters 1, if they are only a choice of units."""
-        with suppress(*STOPS):
+    def by_rescaling(self) -> Piece | None:
+        """A piece from the theorem with all parameters 1, if they are only a choice of units."""
+        with suppress(*FAILURES):
             units = Units(self.system)
-            if self.points[0] and (theorem := unit(dict.fromkeys(self.points[0], ONE))):
-                return self._piece(*units.argument(theorem), is_conceded=False)
+            if self.points[0] and (theorem := self._theorem_in_units()):
+                return self._piece(units.argument(theorem))
         return None
 
-    def _piece(self, proof: Proof, claim: Claim, is_conceded: bool) -> Piece:
-        argument = write_argument(self.system, proof, claim)
-        return Piece(validity(self.region, self.equations, argument, self.points[0]), argument, is_conceded)
+    def _theorem_in_units(self) -> Theorem | None:
+        system = self.part.system_at(dict.fromkeys(self.points[0], ONE))
+        best = search(system, self.backend).theorem
+        if best and isinstance(rate := best.claim.rate, fmpq) and complexity(rate) > _LONG_RATE:
+            return search(system, self.backend, decimal(to_float(rate) * _SHORTENED, _SHORT_DIGITS)).theorem or best
+        return best
 
-    def _attempts(self, may_concede: bool) -> Iterator[tuple[Ansatz, Scalar, Lmi, bool]]:
-        conceded = []
-        for ansatz in ansatzes(self.system, self.sample, self.guide):
-            lmi = pencil(self.system, ansatz, self.guide)
+    def _piece(self, argument: Argument, is_conceded: bool = False) -> Piece:
+        written = write_argument(self.system, *argument)
+        return Piece(conditions_of(self.part, written, self.points[0]), written, is_conceded)
+
+    def _attempts(self, may_concede: bool) -> Iterator[_Attempt]:
+        """Each template at the best rate, and then the first few at the conceded one."""
+        pencils = []
+        for template in templates(self.system, self.sample, self.local):
+            lmi = pencil(self.system, template, self.local)
             if self.rate is None:
-                self.rate = self._best_rate(ansatz, lmi)
+                self.rate = self._best_rate(template, lmi)
             if self.rate is not None:
-                yield ansatz, self.rate, lmi.at(self.rate).annihilating(self._slow_vectors(ansatz, self.rate)), False
-                if may_concede and ansatz.shape:
-                    conceded.append((ansatz, self.rate * CONCESSION, lmi.at(self.rate * CONCESSION), True))
-        yield from conceded[:2]
+                yield _Attempt(template, self.rate, self._at_best_rate(template, lmi, self.rate), is_conceded=False)
+                if may_concede and template.rate_factor:
+                    pencils.append((template, self.rate * CONCESSION, lmi))
+        for template, rate, lmi in pencils[:_MOST_CONCESSIONS]:
+            yield _Attempt(template, rate, lmi.at(rate), is_conceded=True)
 
-    def _best_rate(self, ansatz: Ansatz, lmi: Lmi) -> Scalar | None:
-        certified = self.sample.claim.rate
-        if not ansatz.shape:
-            return ansatz.claim.rate if self.guide.exponent else certified
+    def _solved(self, attempt: _Attempt) -> Piece | None:
+        template, local = attempt.template, self.local
+        others = [*self.points[1:], *far_points(self.part.domain, local, template.origin)]
+        solver = FormulaSolver(attempt.lmi, template, local, [SamplePoint(local, x) for x in others], self.backend)
+        self.obstacle = f"no proof of the rate {text(attempt.rate)} was found in formulas"
+        try:
+            if solution := solver.solve():
+                argument = template.argument(self.system, local, solution, attempt.rate, [local.point, *solver.others])
+                return self._piece(argument, attempt.is_conceded)
+        except CertificateError as refusal:
+            self.obstacle += f": {refusal}"
+        except FAILURES:
+            self.obstacle += " within the limits of size and work"
+        return None
+
+    def _best_rate(self, template: Template, lmi: Lmi) -> Scalar | None:
+        if not template.rate_factor:
+            return template.claim.rate
         self.obstacle = "no formula for the rate was found"
-        if (equation := rate_equation(self.system, ansatz, lmi, self.guide, self.backend)) is None:
-            is_plain = isinstance(certified, fmpq) and complexity(certified) < 100
-            return certified if is_plain or not self.points[0] else None
-        degree = equation.degrees()[self.guide.rate_index]
+        if (equation := rate_equation(self.system, template, lmi, self.local, self.backend)) is None:
+            certified = self.sample.claim.rate
+            is_simple = isinstance(certified, fmpq) and complexity(certified) < _SIMPLE_RATE
+            return certified if is_simple or not self.points[0] else None
+        degree = equation.degrees()[self.local.rate_index]
         self.obstacle = (
             f"the best rate is a root of a polynomial of degree {degree}, and has no formula in square roots"
         )
-        return root(equation, self.guide.rate_index, self.guide)
+        return self.local.root(equation, self.local.rate_index)
 
-    def _slow_vectors(self, ansatz: Ansatz, rate: Scalar) -> list[Combination]:
-        if not ansatz.shape or not is_constant(ansatz.shape) or self.system.varying:
-            return []
-        return slow_null_vectors(self.system, extreme_quadratics(self.system), rate)
+    def _at_best_rate(self, template: Template, lmi: Lmi, rate: Scalar) -> Lmi:
+        """If a quadratic decays at this very rate, its slow solutions are null vectors of the decrease."""
+        if template.rate_factor != 1 or self.system.varying:
+            return lmi.at(rate)
+        return lmi.at(rate).annihilating(slow_null_vectors(self.system, extreme_quadratics(self.system), rate))

@@ -1,80 +1,98 @@
-"""The best rate as a formula: among the polynomials that elimination meets, the one that vanishes at the sample's."""
+"""The best rate as a formula: among the polynomials that elimination meets, the one that vanishes at the sample's.
+
+Eliminate with the rate r as a symbol. The outcome can change with r only where a pivot, or a formula whose sign was
+asked, vanishes. So the best rate is a root of one of these, and its value at the sample tells which.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mpoly
 
-from lyapcert.exact.elementary import power
+from lyapcert.exact.linear import Combination
 from lyapcert.exact.parametric import cells
 from lyapcert.exact.parametric.formulas import CLOCK, Formula
-from lyapcert.exact.scalars import Scalar, sign
+from lyapcert.exact.scalars import sign
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
+from lyapcert.sdp.faces import Face
 from lyapcert.sdp.lmi import Lmi
-from lyapcert.sdp.presolve import Face
 from lyapcert.search.linearised import extreme_quadratics
-from lyapcert.studies.formulas.guide import Guide
-from lyapcert.studies.formulas.pencils import Ansatz
-from lyapcert.studies.formulas.settling import Settling, reduced
+from lyapcert.studies.formulas.feasibility import Centre, centre
+from lyapcert.studies.formulas.local import LocalDomain
+from lyapcert.studies.formulas.solving import FormulaSolver, eliminated
+from lyapcert.studies.formulas.templates import Template
 
 _BELOW, _ABOVE = 1 - fmpq(1, 10**9), 1 + fmpq(3, 10**6)
-"""The best rate lies between these multiples of the certified one."""
-_SMALL = 40
+"""The best rate lies between these multiples of the certified one, which may concede 5e-7 of it."""
+_MOST_ENTRIES = 40
+"""Presolve in formulas on a larger LMI, with no variable dropped, takes most of the budget."""
 
 
 class _Found(Exception):
+    """Ends the elimination as soon as the equation of the rate has turned up."""
+
     def __init__(self, polynomial: fmpq_mpoly) -> None:
         self.polynomial = polynomial
 
 
-def rate_equation(system: System, ansatz: Ansatz, pencil: Lmi, guide: Guide, backend: Backend) -> fmpq_mpoly | None:
-    """An irreducible polynomial in the parameters and the rate, from the slowest quadratic or the LMI's boundary."""
-    seen: set[str] = set()
-    index, rate = guide.rate_index, guide.site(guide.rate)
+class _Eliminations(FormulaSolver):
+    """Solves the pencil just below the best rate, at the sample point alone, and looks at each polynomial."""
 
-    def scan(polynomials: Iterable[fmpq_mpoly]) -> None:
-        for p in polynomials:
-            if p.degrees()[index] > 0 and (key := str(p)) not in seen:
-                seen.add(key)
-                # Where the equations depend on time, their limit at large times sets the rate.
-                in_time = cells.coefficients(guide.rationalised(p)[1], CLOCK)
-                for factor in cells.factors([in_time[max(in_time)]]):
-                    ends = (cells.value(factor, {**guide.site.point, index: rate * end}) for end in (_BELOW, _ABOVE))
-                    if len(set(map(sign, ends))) > 1:
-                        raise _Found(factor)
+    def __init__(self, pencil: Lmi, template: Template, local: LocalDomain, backend: Backend) -> None:
+        super().__init__(pencil.at(local.rate), template, local, [], backend)
+        self.rate, self._seen = local.point(local.rate), set[str]()
 
-    def watch(face: Face | None) -> None:
+    def suits_sample(self, equations: Sequence[Combination]) -> bool:
+        """Every equation is tried exactly, since one that fails may do so by the very polynomial that is sought."""
+        return True
+
+    def centre_of(self, face: Face | None) -> Centre | None:
+        """Where the best rate is only a supremum the weight tends to zero, so no weight is asked for."""
+        self.inspect(face)
+        return centre(self.local.point.lmi(face.lmi), self.backend, needs_weight=False) if face else None
+
+    def inspect(self, face: Face | None) -> None:
+        """Look at the face's entries, and at what was divided by or compared since the last look."""
+        local = self.local
         entries = [x for entry in face.lmi.entries.values() for x in entry.values()] if face else []
-        scan([*guide.divisors.values(), *(x.above for x in (*guide.compared, *entries) if isinstance(x, Formula))])
-        guide.compared.clear()
-        guide.divisors.clear()
+        for p in [*local.divisors.values(), *(x.above for x in (*local.compared, *entries) if isinstance(x, Formula))]:
+            if p.degrees()[local.rate_index] > 0 and (key := str(p)) not in self._seen:
+                self._seen.add(key)
+                # Where the equations depend on time, their limit at large times sets the rate.
+                in_time = cells.coefficients(local.rationalised(p)[1], CLOCK)
+                for factor in filter(self._vanishes_near_rate, cells.factors([in_time[max(in_time)]])):
+                    raise _Found(factor)
+        local.compared.clear()
+        local.divisors.clear()
 
-    try:
-        for quadratic in extreme_quadratics(system) if ansatz.claim.decay != "polynomial" else ():
-            guide.eliminate(quadratic)
-            watch(None)
-        # Just above the best rate, the presolve alone may find what forbids it.
-        guide.site.point[index] = rate * _ABOVE
+    def inspect_just_above(self) -> None:
+        """Just above the best rate, presolve alone may come upon what forbids it."""
+        coordinates, index = self.local.point.coordinates, self.local.rate_index
+        coordinates[index] = self.rate * _ABOVE
         try:
-            watch(reduced(pencil.at(guide.rate)) if len(pencil.entries) <= _SMALL else None)
+            self.inspect(eliminated(self.lmi))
         finally:
-            guide.site.point[index] = rate
-        Settling(guide, [], ansatz, backend, watch).solve(pencil.at(guide.rate))
+            coordinates[index] = self.rate
+
+    def _vanishes_near_rate(self, p: fmpq_mpoly) -> bool:
+        ends = ({**self.local.point.coordinates, self.local.rate_index: self.rate * end} for end in (_BELOW, _ABOVE))
+        return len({sign(cells.value(p, end)) for end in ends}) > 1
+
+
+def rate_equation(
+    system: System, template: Template, pencil: Lmi, local: LocalDomain, backend: Backend
+) -> fmpq_mpoly | None:
+    """An irreducible polynomial in the parameters and the rate, from the slowest quadratic or else from the pencil."""
+    eliminations = _Eliminations(pencil, template, local, backend)
+    try:
+        for quadratic in extreme_quadratics(system) if template.claim.decay != "polynomial" else ():
+            local.note_modes(quadratic)
+            eliminations.inspect(None)
+        if len(pencil.entries) <= _MOST_ENTRIES:
+            eliminations.inspect_just_above()
+        eliminations.solve()
     except _Found as found:
         return found.polynomial
     return None
-
-
-def root(p: fmpq_mpoly, index: int, guide: Guide) -> Scalar | None:
-    """The formula for the root in one variable that is nearest to the guide's point. None past degree 2."""
-    parts = cells.coefficients(p, index)
-    if max(parts) not in (1, 2):
-        return None
-    c, b, a = (guide.quotient(parts[exponent]) if exponent in parts else fmpq(0) for exponent in range(3))
-    if not a:
-        return -c / b
-    spread = power(b * b - 4 * a * c, fmpq(1, 2))
-    roots = (spread - b) / (2 * a), -(spread + b) / (2 * a)
-    return min(roots, key=lambda x: abs(guide.site(x) - guide.site.point[index]))

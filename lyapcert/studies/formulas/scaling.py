@@ -1,4 +1,10 @@
-"""Where a change of units makes every parameter 1, the proof for that one problem is a proof for all."""
+"""Dimensional analysis: where a change of units makes every parameter 1, the proof for that problem serves for all.
+
+Gradient descent with step 1/L on an L-smooth function is the same problem for every L, with f measured in other
+units. Give each row, value and fact, and time, a dimension: a product of powers of the parameters. Every sum in the
+model must be homogeneous, which is a linear system in the exponents. If it has a solution, each number of the proof
+is multiplied by the dimension of its place.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +14,7 @@ from dataclasses import replace
 from flint import fmpq
 
 from lyapcert.checker.kernel import Theorem
-from lyapcert.checker.proof import Claim, Proof
+from lyapcert.checker.proof import Proof
 from lyapcert.checker.rules.power import PowerClaim
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
@@ -16,95 +22,104 @@ from lyapcert.exact.parametric.formulas import CLOCK, Formula
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.system import System
+from lyapcert.search.lmi import Argument
+
+Dimension = Combination
+"""The logarithm of a unit. Its first keys stand for the parameters, and the others for units that are unknown."""
+
+_NOT_ONLY_UNITS = "the parameters are more than a choice of units"
 
 
-def _degrees(x: Scalar) -> list[fmpq]:
-    """Of each parameter in x, which must be a product of their powers and of something free of them."""
+def _dimension_of(x: Scalar) -> Dimension:
+    """The degree of each parameter in x, which must be a product of their powers and of something free of them."""
     if not isinstance(x, Formula):
-        return []
-    domain, first = x.domain, CLOCK + 1
-    above, below = ({powers[first:] for powers in p.monoms()} for p in (x.above, x.below))
+        return Dimension()
+    domain = x.domain
+    above, below = ({powers[CLOCK + 1 :] for powers in p.monoms()} for p in (x.above, x.below))
     if x.has_power() or len(above) > 1 or len(below) > 1 or not all(square.is_constant() for square in domain.roots):
-        raise Unsupported("the parameters are more than a choice of units")
-    pairs = zip(domain.names, above.pop(), below.pop(), strict=True)
-    return [fmpq(a - b, 2 if name in domain.rooted else 1) for name, a, b in pairs]
+        raise Unsupported(_NOT_ONLY_UNITS)
+    degrees = zip(domain.names, above.pop(), below.pop(), strict=True)
+    return Dimension().add(dict(enumerate(fmpq(a - b, 2 if name in domain.rooted else 1) for name, a, b in degrees)))
 
 
 class Units:
-    """The dimension of each row, value, fact and of time, in powers of the parameters. Raises Unsupported if none fits.
-
-    A dimension is a combination whose keys below the number of parameters are those, and whose others are unknown.
-    """
+    """The dimensions of a system in formulas. Raises Unsupported if none make it homogeneous."""
 
     def __init__(self, system: System) -> None:
-        self.system, self.symbols = system, list(system.dynamics.symbols.values())
+        self.system, self.parameters = system, list(system.dynamics.symbols.values())
         self._keys: dict[Hashable, int] = {}
-        self.speed = self._unknown("speed") if system.problem.clock == "t" else Combination()
-        self.solved = Subspace(self._equations())
-        if any(key < len(self.symbols) for key in self.solved.pivots):
-            raise Unsupported("the parameters are more than a choice of units")
+        self.per_time = Dimension() if system.clock.step else self._unit("1/time")
+        """A count of steps has no dimension."""
+        self.solved = Subspace(self._homogeneity())
+        if any(key < len(self.parameters) for key in self.solved.pivots):
+            raise Unsupported(_NOT_ONLY_UNITS)
 
-    def _unknown(self, name: Hashable) -> Combination:
-        return Combination({self._keys.setdefault(name, len(self.symbols) + len(self._keys)): ONE})
+    def argument(self, unit: Theorem) -> Argument:
+        """The proof for all values, from the theorem with all parameters 1."""
+        proof, claim, system = unit.proof, unit.claim, self.system
+        functions = [*proof.lower_bound.values(), *proof.decrease.values(), *proof.powers.values()]
+        functions += [*proof.lyapunov.values(), claim.offset]
+        if system.varying or isinstance(claim, PowerClaim) or not all(map(is_constant, functions)):
+            # Functions of time are copied as they are, so time must keep its unit.
+            self.solved.impose(self.per_time)
+        first_power = next(iter(proof.powers), None)
+        base = Dimension() if first_power is None else self._unit(first_power)
+        p = ONE if first_power is None else system.powers[first_power].exponent
+        of_v, root = self._unit("given V" if system.given else "measure"), ONE
+        if isinstance(claim, PowerClaim):
+            of_v, root = base, claim.root
+            claim = replace(claim, progress=self._scaled(claim.progress, of_v * (1 - claim.power)))
+        of_change = of_v + self.per_time
+        scaled_proof = Proof(
+            Form({term: self._scaled(x, of_v - self._of_term(term)) for term, x in proof.lyapunov.items()}),
+            weight=self._scaled(proof.weight, of_v / root - self._unit("measure")),
+            contraction=self._scaled(proof.contraction, self.per_time),
+            noise=self._scaled(proof.noise, of_change),
+            lower_bound=self._multipliers(proof.lower_bound, of_v),
+            decrease=self._multipliers(proof.decrease, of_change),
+            powers=self._multipliers(proof.powers, of_change),
+            slope=self._scaled(proof.slope, base * (p - 1)),
+            intercept=self._scaled(proof.intercept, base * p),
+        )
+        return scaled_proof, replace(
+            claim,
+            rate=self._scaled(claim.rate, self.per_time),
+            offset=self._scaled(claim.offset, of_v),
+            logarithm=self._scaled(claim.logarithm, of_v),
+        )
 
-    def _term(self, term: Term) -> Combination:
+    def _unit(self, name: Hashable) -> Dimension:
+        """The unknown unit of a row, a value, a fact, or the base of a power."""
+        return Dimension({self._keys.setdefault(name, len(self.parameters) + len(self._keys)): ONE})
+
+    def _of_term(self, term: Term) -> Dimension:
         if term[0] == ATOM:
-            return Combination() if term == UNIT else self._unknown(term)
-        return self._unknown(term[0]) + self._unknown(term[1])
+            return Dimension() if term == UNIT else self._unit(term)
+        return self._unit(term[0]) + self._unit(term[1])
 
-    def _equations(self) -> Iterator[Combination]:
+    def _homogeneity(self) -> Iterator[Dimension]:
+        """The equations which say that each summand of a form has the dimension of the whole."""
         system = self.system
-        forms = [(self._unknown(name), fact.form) for name, fact in system.facts.items()]
-        forms += [(self._term(term) + self.speed, change) for term, change in system.motions.items()]
-        forms += [(self._unknown("measure"), system.measure), (self._unknown("given"), system.given or Form())]
+        forms = [(self._unit(name), fact.form) for name, fact in system.facts.items()]
+        forms += [(self._of_term(term) + self.per_time, change) for term, change in system.motions.items()]
+        forms += [(self._unit("measure"), system.measure), (self._unit("given V"), system.given or Form())]
         for name, known in system.powers.items():
-            if not isinstance(known.exponent, fmpq):
-                raise Unsupported("an exponent cannot range: give it a value, or use sweep")
-            forms += [(self._unknown(name) * known.exponent, known.upper), (self._unknown(name), known.base)]
+            forms += [(self._unit(name) * known.exponent, known.upper), (self._unit(name), known.base)]
         for whole, form in forms:
             for term, x in form.items():
-                yield (self._term(term) - whole).add(dict(enumerate(_degrees(x))))
+                yield self._of_term(term) + _dimension_of(x) - whole
 
-    def _factor(self, dimension: Combination) -> Scalar:
-        exponents, factor = self.solved.reduce(dimension), ONE
-        for key, symbol in enumerate(self.symbols):
-            factor *= power(symbol, exponents.get(key, ZERO))
-        return factor
+    def _scaled(self, x: Scalar, dimension: Dimension) -> Scalar:
+        """x times the powers of the parameters that give it this dimension. Units that are still free are 1."""
+        exponents = self.solved.reduce(dimension)
+        for key, parameter in enumerate(self.parameters) if x else ():
+            x *= power(parameter, exponents.get(key, ZERO))
+        return x
 
-    def argument(self, unit: Theorem) -> tuple[Proof, Claim]:
-        """From the theorem with all parameters 1. Time keeps its unit, unless nothing depends on it."""
-        proof, claim, system = unit.proof, unit.claim, self.system
-        multipliers = [*proof.lower_bound.values(), *proof.decrease.values(), *proof.powers.values()]
-        steady = not system.varying and all(map(is_constant, (*proof.lyapunov.values(), *multipliers, claim.offset)))
-        power, root = (claim.power, claim.root) if isinstance(claim, PowerClaim) else (ONE, ONE)
-        if not steady or power != 1:
-            self.solved.impose(self.speed)
-        size = self._unknown("given") if system.given else self._unknown("measure") * root
-        powers = [system.powers[name].exponent for name in proof.powers]
-        base = self._unknown(next(iter(proof.powers))) if powers else Combination()
-        size = size if power == 1 else base
-        change = size + self.speed
-
-        def scaled(values: Mapping[str, Scalar], whole: Combination) -> dict[str, Scalar]:
-            exponents = {name: system.powers[name].exponent if name in system.powers else ONE for name in values}
-            return {name: x * self._factor(whole - self._unknown(name) * exponents[name]) for name, x in values.items()}
-
-        speed = self._factor(self.speed)
-        if isinstance(claim, PowerClaim):
-            claim = replace(claim, progress=claim.progress * self._factor(size * (1 - power)))
-        return Proof(
-            Form({term: x * self._factor(size - self._term(term)) for term, x in proof.lyapunov.items()}),
-            weight=proof.weight * self._factor(size / root - self._unknown("measure")),
-            contraction=proof.contraction * speed,
-            noise=proof.noise and proof.noise * self._factor(change),
-            lower_bound=scaled(proof.lower_bound, size),
-            decrease=scaled(proof.decrease, change),
-            powers=scaled(proof.powers, change),
-            slope=proof.slope and proof.slope * self._factor(base * (powers[0] - 1)),
-            intercept=proof.intercept and proof.intercept * self._factor(base * powers[0]),
-        ), replace(
-            claim,
-            rate=claim.rate * speed,
-            offset=claim.offset and claim.offset * self._factor(size),
-            logarithm=claim.logarithm and claim.logarithm * self._factor(size),
-        )
+    def _multipliers(self, values: Mapping[str, Scalar], whole: Dimension) -> dict[str, Scalar]:
+        """Scaled so that each, times its fact or its power, has the dimension of the whole."""
+        powers = self.system.powers
+        return {
+            name: self._scaled(x, whole - self._unit(name) * (powers[name].exponent if name in powers else ONE))
+            for name, x in values.items()
+        }

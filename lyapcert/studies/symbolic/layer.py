@@ -159,12 +159,11 @@ def _traced_system(problem: Problem, free: Sequence[str]) -> tuple[System, Trace
     """Samples for the free parameters are tried in different orders, as the class may ask for mu < L."""
     ranged: Mapping[str, Scalar] = {}
     if problem.region:
-        from lyapcert.studies.formulas.conditions import is_thick
-        from lyapcert.studies.formulas.sampling import samples
+        from lyapcert.studies.formulas.sampling import has_interior, sample_points
 
-        if not is_thick(domain := Region(problem).domain, []):
+        if not has_interior(domain := Region(problem).domain, []):
             raise ProblemError("the range has no interior", problem.region[0].place, "Give such a parameter a value.")
-        ranged = samples(domain, [], Random(0), digits=6)[0]
+        ranged = sample_points(domain, [], Random(0), digits=6)[0]
     draw, refusals = Random(0), []
     numbers = sorted(sample_number(draw) for _ in free)
     for order in islice(permutations(numbers), _MOST_ORDERS):

@@ -11,43 +11,52 @@ import numpy as np
 
 from lyapcert.exact.rounding import from_float, simplest_between
 from lyapcert.exact.scalars import Scalar, to_float
-from lyapcert.studies.functions import Array
-from lyapcert.studies.tune.scores import REFUSED, Score
+from lyapcert.sdp.backends import Array
+from lyapcert.studies.tune.scores import REFUSED, Evaluation, Score
 
 Values = tuple[Scalar, ...]
+"""An exact value for each parameter."""
+
+SAME_RATE = 2e-6
+"""Estimates that differ by less than this share count as equal."""
 _WIDE = 20
+"""With ends this many times apart, a linear scan would put less than one point in the lowest twentieth."""
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A closed interval. One whose ends differ by a large factor is searched on a logarithmic scale."""
+    """A closed interval, mapped to positions in [0, 1]. A wide one of one sign has a logarithmic scale."""
 
     low: Scalar
     high: Scalar
 
     @cached_property
-    def _ends(self) -> tuple[float, float, bool]:
-        low, high = to_float(self.low), to_float(self.high)
-        return low, high, 0 < _WIDE * low <= high or low <= _WIDE * high < 0
+    def _ends(self) -> tuple[float, float]:
+        return to_float(self.low), to_float(self.high)
 
-    def value(self, place: float) -> float:
-        low, high, wide = self._ends
-        return low * (high / low) ** place if wide else low + (high - low) * place
+    @property
+    def _is_logarithmic(self) -> bool:
+        low, high = self._ends
+        return 0 < _WIDE * low <= high or low <= _WIDE * high < 0
 
-    def place(self, value: Scalar) -> float:
-        low, high, wide = self._ends
-        return (
-            math.log(to_float(value) / low) / math.log(high / low) if wide else (to_float(value) - low) / (high - low)
-        )
+    def value(self, position: float) -> float:
+        """The parameter at a position."""
+        low, high = self._ends
+        return low * (high / low) ** position if self._is_logarithmic else low + (high - low) * position
 
-    def simplest(self, place: float, slack: float) -> Scalar:
-        """The simplest number within `slack` of the place. Simple exponents also keep the search for V small."""
-        if not 0 < place < 1:
-            return self.low if place <= 0 else self.high
-        low, high = (from_float(self.value(min(max(place + side, 0.0), 1.0))) for side in (-slack, slack))
+    def position(self, value: Scalar) -> float:
+        """The inverse of `value`."""
+        (low, high), x = self._ends, to_float(value)
+        return math.log(x / low) / math.log(high / low) if self._is_logarithmic else (x - low) / (high - low)
+
+    def simplest(self, position: float, slack: float) -> Scalar:
+        """The simplest number within `slack` of the position. Simple exponents also keep the search for V small."""
+        if not 0 < position < 1:
+            return self.low if position <= 0 else self.high
+        low, high = (from_float(self.value(min(max(position + side, 0.0), 1.0))) for side in (-slack, slack))
         # Of several whole numbers, the nearest one with the most zeros.
-        for digits in range(math.ceil(math.log10(abs(self.value(place)) + 1)), -1, -1):
-            if low <= (rounded := from_float(round(self.value(place), -digits))) <= high:
+        for zeros in range(math.ceil(math.log10(abs(self.value(position)) + 1)), -1, -1):
+            if low <= (rounded := from_float(round(self.value(position), -zeros))) <= high:
                 low = high = rounded
                 break
         return min(max(simplest_between(*sorted((low, high))), self.low), self.high)
@@ -55,36 +64,41 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
+    """A point that was tried: its parameters, its position in the unit cube, and its score."""
+
     values: Values
-    place: Array
+    position: Array
     score: Score
 
 
 class Landscape:
-    """`measure` takes values and a rival's score, as `scores.score` does."""
+    """The trials so far. `evaluate` takes values and a rival's score, and `report` is called after each trial."""
 
     def __init__(
         self,
         axes: Sequence[Axis],
-        measure: Callable[[Values, Score], tuple[Score, bool]],
+        evaluate: Callable[[Values, Score], Evaluation],
         report: Callable[[Landscape], None],
     ) -> None:
-        self.axes, self._measure, self._report = axes, measure, report
+        self.axes, self._evaluate, self._report = axes, evaluate, report
         self.trials: dict[Values, Trial] = {}
+        """Those whose score is known, and not only bounded."""
         self.count = 0
         self.best: Trial | None = None
 
-    def probe(self, place: Sequence[float] | Array, slack: float, rival: Score = REFUSED) -> Trial:
-        """Try the simplest point near the place. A score below the rival's may be too high."""
-        return self.at(tuple(axis.simplest(float(x), slack) for axis, x in zip(self.axes, place, strict=True)), rival)
+    def near(self, position: Sequence[float] | Array, slack: float, rival: Score = REFUSED) -> Trial:
+        """Try the simplest point within `slack` of the position."""
+        values = (axis.simplest(float(x), slack) for axis, x in zip(self.axes, position, strict=True))
+        return self.at(tuple(values), rival)
 
     def at(self, values: Values, rival: Score = REFUSED) -> Trial:
+        """Try these values. A score below the rival's may be only an upper bound."""
         if values in self.trials:
             return self.trials[values]
-        score, final = self._measure(values, rival)
-        trial = Trial(values, np.array([axis.place(x) for axis, x in zip(self.axes, values, strict=True)]), score)
+        score, is_bound = self._evaluate(values, rival)
+        trial = Trial(values, np.array([axis.position(x) for axis, x in zip(self.axes, values, strict=True)]), score)
         self.count += 1
-        if final:
+        if not is_bound:
             self.trials[values] = trial
             if self.best is None or score > self.best.score:
                 self.best = trial
@@ -92,18 +106,5 @@ class Landscape:
         return trial
 
     def ranked(self) -> list[Trial]:
+        """The trials, the best first."""
         return sorted(self.trials.values(), key=lambda trial: trial.score, reverse=True)
-
-    def simplified(self, values: Values, good_enough: Callable[[Values], bool]) -> Values:
-        """The simplest neighbour that is good enough: all values are moved at once, and then each alone."""
-        everything = range(len(self.axes))
-        for chosen in [everything, *([index] for index in everything if len(everything) > 1)]:
-            for slack in 0.03 / 3.0 ** np.arange(13):
-                simpler = tuple(
-                    axis.simplest(axis.place(value), slack) if index in chosen else value
-                    for index, (axis, value) in enumerate(zip(self.axes, values, strict=True))
-                )
-                if simpler == values or good_enough(simpler):
-                    values = simpler
-                    break
-        return values

@@ -3,72 +3,80 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from numpy.linalg import LinAlgError
-
-from lyapcert.checker.kernel import Theorem
-from lyapcert.exact.scalars import Unsupported, to_float
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
-from lyapcert.search.driver import estimate, is_autonomous, search
-from lyapcert.search.linearised import extreme_quadratics
+from lyapcert.search.driver import estimated_merit
+from lyapcert.search.linearised import quadratic_rate
+from lyapcert.search.ranking import Merit
+from lyapcert.search.strategy import is_autonomous
 
-_KINDS = {"polynomial": 1, "stretched": 2, "exponential": 2, "geometric": 2, "finite_time": 3}
 _UNSTABLE = -1e-9
+"""A rate on quadratics below this is growth, and no rounding error of the eigenvalues."""
 
 
-class Score(NamedTuple):
-    """Greater is better. `rank` is (tends to zero, kind of decay, power of time in the exponent)."""
+@dataclass(frozen=True, order=True)
+class Score:
+    """Greater is better. It is the search's own ranking, extended below to points that give no rate."""
 
-    rank: tuple[int, int, float]
-    rate: float
+    is_valid: bool
+    """Whether the problem makes sense at the point."""
+    merit: Merit
+    """Where no bound decays, its rate is that on the quadratics, which leads the search towards stability."""
+
+    @classmethod
+    def of(cls, merit: Merit, on_quadratics: float | None = None) -> Score:
+        """The score of a valid point, whose theorem has this merit."""
+        return cls(True, merit if merit.decay else Merit(rate=-math.inf if on_quadratics is None else on_quadratics))
 
     @property
     def decays(self) -> bool:
-        return self.rank[1] > 0
+        """Whether the point has a bound that decays."""
+        return self.merit.decay is not None
+
+    @property
+    def rate(self) -> float:
+        """The rate of the bound or, without one, on the quadratics."""
+        return self.merit.rate
+
+    def with_rate(self, rate: float) -> Score:
+        """A score of the same kind of bound."""
+        return replace(self, merit=replace(self.merit, rate=rate))
+
+    def is_like(self, other: Score) -> bool:
+        """Whether the two differ at most in their rates."""
+        return self.with_rate(other.rate) == other
+
+    def less(self, share: float) -> Score:
+        """The score with this share of its rate lost."""
+        return self.with_rate(self.rate - share * abs(self.rate))
 
     def nearly(self, other: Score, loss: float) -> bool:
-        """At least as good as the other, but for this share of its rate."""
-        return self >= Score(other.rank, other.rate - loss * abs(other.rate))
+        """Whether it is at least as good as the other, but for this share of the other's rate."""
+        return self >= other.less(loss)
 
 
-REFUSED = Score((-1, 0, 0.0), 0.0)
-_NO_THEOREM = (0, 0, 0.0)
-_EXPONENTIAL = (1, _KINDS["exponential"], 1.0)
+REFUSED = Score(False, Merit())
+"""The score of a point at which the input is bad, such as a negative proximal step."""
 
 
-def score_of(theorem: Theorem | None) -> Score:
-    if theorem is None or theorem.claim.decay is None:
-        return Score(_NO_THEOREM, -1e300)
-    claim = theorem.claim
-    return Score((not theorem.floor, _KINDS[theorem.claim.decay], to_float(claim.stretch)), to_float(claim.rate))
+class Evaluation(NamedTuple):
+    """A score or, if `is_bound`, only an upper bound on it which is already below the rival's."""
+
+    score: Score
+    is_bound: bool = False
 
 
-def score(system: System, backend: Backend, rival: Score, best: Score) -> tuple[Score, bool]:
-    """An estimate, and whether it is the score itself rather than a bound that is already below the rival.
-
-    Without a theorem, the rate on quadratics shows the way towards stability.
-    """
-    top = _rate_on_quadratics(system)
-    unproved = Score(_NO_THEOREM, -1e300 if top is None else top)
-    if top is not None and top < _UNSTABLE:
-        return unproved, True
-    if top is not None and (bound := Score(_EXPONENTIAL, top)) < rival and rival.rank == _EXPONENTIAL:
-        return bound, False
-    if system.powers:
-        return max(score_of(search(system, backend).theorem), unproved), True
-    if (found := estimate(system, backend, fastest_only=best.rank[1:] == _EXPONENTIAL[1:])) is None:
-        return unproved, True
-    decay, rate, vanishes = found
-    if decay == "stretched":
-        return max(score_of(search(system, backend).theorem), unproved), True
-    return Score((vanishes, _KINDS[decay], 1.0), rate), True
-
-
-def _rate_on_quadratics(system: System) -> float | None:
-    try:
-        rates = [quadratic.rate() for quadratic in extreme_quadratics(system)] if is_autonomous(system) else []
-    except (Unsupported, LinAlgError):
-        return None
-    return min(filter(math.isfinite, rates), default=None)
+def evaluate(system: System, backend: Backend, rival: Score, best: Score) -> Evaluation:
+    """Estimate a point's score, with as little work as tells it from the rival's and from the best so far."""
+    on_quadratics = quadratic_rate(system) if is_autonomous(system) else None
+    if on_quadratics is not None:
+        if on_quadratics < _UNSTABLE:
+            return Evaluation(Score.of(Merit(), on_quadratics))
+        # No theorem beats the quadratics, and their eigenvalues cost far less than an SDP.
+        bound = Score.of(Merit.of_decay(system.clock.constant_decay, on_quadratics, to_zero=True))
+        if bound.is_like(rival) and bound < rival:
+            return Evaluation(bound, is_bound=True)
+    return Evaluation(Score.of(estimated_merit(system, backend, best.merit), on_quadratics))

@@ -13,11 +13,11 @@ from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, leading, series, shifted
 from lyapcert.exact.time.functions import TIME
 from lyapcert.model.system import System
-from lyapcert.sdp.asymptotic import Leading, Series
+from lyapcert.sdp.asymptotic import Series, leading_order
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.lmi import SCALE, at_rate
 from lyapcert.sdp.points import rounded
-from lyapcert.search.time_varying.exponents import timeline
+from lyapcert.search.time_varying.exponents import exponent_lattice
 from lyapcert.tightness.ceiling.dual import Dual
 from lyapcert.tightness.dual_points import value_in
 from lyapcert.tightness.slow_functions.flat import natural_orders
@@ -33,7 +33,7 @@ class Fading:
     """
 
     def __init__(self, system: System, shape: Scalar, backend: Backend) -> None:
-        self.system, self.backend, self.line = system, backend, timeline(system)
+        self.system, self.backend, self.line = system, backend, exponent_lattice(system)
         self.dual = dual = Dual(system, steady=False)
         if any(min(piece) not in dual.rest for piece in dual.pieces):
             raise Unsupported("V has a term that does not move")
@@ -53,7 +53,7 @@ class Fading:
         ]
         if len(unknowns) > MOST_VARIABLES:
             raise OverflowError("the scenarios have too many unknowns")
-        self.unit = math.lcm(self.line.unit, *(int(exponent.q) for _, exponent in unknowns))
+        self.unit = math.lcm(self.line.denominator, *(int(exponent.q) for _, exponent in unknowns))
         self.values: dict[int, Combination] = defaultdict(Combination, {SCALE: Combination({SCALE: ONE})})
         for variable, (key, exponent) in enumerate(unknowns, 1):
             self.values[key][variable] = self.line.power(exponent)
@@ -102,7 +102,7 @@ class Fading:
         return Series([(exponent, total[exponent]) for exponent in sorted(total) if exponent >= floor], floor)
 
     def at(self, rate: Scalar) -> DualPoints | None:
-        found = Leading(self.entries, self.equalities, rate, self.backend).interior
+        found = leading_order(self.entries, self.equalities, rate, self.backend).interior
         if found is None:
             return None
         point = rounded(found.face.lmi, found.face.solved, found.numeric, found.margin.point, (1e-2, 1e-5, 1e-9, 1e-14))

@@ -21,7 +21,8 @@ from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.floats import quietly
 from lyapcert.sdp.guessing import decimal
 from lyapcert.search.linearised import is_flat
-from lyapcert.search.time_varying.exponents import fastest_shape, timeline
+from lyapcert.search.time_varying.exponents import exponent_lattice
+from lyapcert.search.time_varying.frozen import frozen_contraction
 from lyapcert.tightness.counterexample.witness import Wanted, greatest, readable, scenario_of
 from lyapcert.tightness.dual_points import FAILURES
 
@@ -122,7 +123,7 @@ class _Refutation:
         if system.dynamics.stochastic and not steady:
             yield self._noise(missing, order - rate - 1)
         # Whatever fails as a polynomial rate fails as a faster one, so that one is read last.
-        if not steady and not is_flat(system) and (fastest := fastest_shape(system, timeline(system))):
+        if not steady and not is_flat(system) and (fastest := frozen_contraction(system, exponent_lattice(system))):
             yield self._shown(self._decrease(rate * (1 - fastest[0]) * power(TIME, -fastest[0])))
 
     def _decrease(self, contraction: Scalar) -> _Failure:

@@ -1,0 +1,97 @@
+"""An ansatz: the form of the contraction and of the weight, and the powers of s that each other unknown gets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from flint import fmpq
+
+from lyapcert.exact.linear import ONE, ZERO
+from lyapcert.exact.scalars import leading
+from lyapcert.model.system import System
+from lyapcert.search.time_varying.differential import WEIGHT, DifferentialLmi
+from lyapcert.search.time_varying.exponents import ExponentLattice
+
+
+@dataclass(frozen=True)
+class Ansatz:
+    """V >= s^weight_exponent * measure and A(V) <= noise - rate * s^-contraction_exponent * V."""
+
+    contraction_exponent: fmpq
+    """0 for an exponential decay, 1 for a polynomial one, and anything else below 1 for a stretched one."""
+    weight_exponent: fmpq = ZERO
+    width: int = 1
+    """1 for the usual powers, and 2 for one more on each side and a finer lattice."""
+    given_order: fmpq | None = None
+    """For a given V, the power of s by which it is taken to exceed the measure."""
+    given_weight: bool = False
+    """The weight has the form of the given V's own factor on the measure, such as k (k + 2), and is no plain power."""
+    plain: bool = False
+    """V has only the states and what the measure reads, as in textbooks."""
+    polynomial: bool = False
+    """V has no negative power, so that it can start at s = 0."""
+    lag: int = 0
+    """The origin of s is moved so that s is smaller by this much."""
+    depth: int = 3
+    """How many powers below those of the unknowns an infinite series is followed."""
+
+    @property
+    def decays_polynomially(self) -> bool:
+        """Whether the contraction is rate/s, so that the rate is an exponent and can be moved into the weight."""
+        return self.contraction_exponent == 1
+
+
+class Monomial(NamedTuple):
+    """The power s^exponent in the unknown with this index. Its coefficient is a variable of the search."""
+
+    unknown: int
+    exponent: fmpq
+
+
+def monomials(system: System, equations: DifferentialLmi, lattice: ExponentLattice, ansatz: Ansatz) -> list[Monomial]:
+    """The weight's, then V's, then the multipliers', each from the high powers down so that equalities fix low ones."""
+    in_v = [e + ansatz.weight_exponent for e in exponents_in_v(lattice, ansatz.width)]
+    in_multipliers = [e + ansatz.weight_exponent for e in _exponents_in_multipliers(system, lattice, ansatz.width)]
+    if not ansatz.decays_polynomially:
+        # Multipliers must also match the contraction times V.
+        in_multipliers = sorted({*in_multipliers, *(e - ansatz.contraction_exponent for e in in_v)}, reverse=True)
+    if ansatz.polynomial and (not system.noisy or (not lattice.shift and system.dynamics.can_start_at(ZERO))):
+        # They are one derivative lower than V. Lower powers serve only to absorb noise from a start with s > 0.
+        in_multipliers = [e for e in in_multipliers if e >= -ONE]
+
+    def exponents(index: int) -> list[fmpq]:
+        if not equations.is_in_v(index):
+            return in_multipliers
+        if ansatz.given_order is not None:
+            return [ansatz.weight_exponent - ansatz.given_order]
+        if ansatz.polynomial:
+            # A piece whose own coefficients grow may carry a negative power.
+            lowest = -min(leading(x)[0] for x in equations.unknowns[index].piece.values())
+            return [e for e in in_v if e >= lowest]
+        return in_v
+
+    found = [Monomial(index, exponent) for index in equations.free() for exponent in exponents(index)]
+    found.sort(key=lambda monomial: (not equations.is_in_v(monomial.unknown), -monomial.exponent))
+    return [Monomial(WEIGHT, ansatz.weight_exponent), *found]
+
+
+def exponents_in_v(lattice: ExponentLattice, width: int) -> list[fmpq]:
+    """The exponents in V, relative to the weight's, from the top.
+
+    With constant equations they are 0, -1 and -2, as for f - f*, <x - x*, x'> and |x - x*|^2 in Nesterov's flow. A
+    coefficient that grows like t^a puts terms lower by a, and one that falls puts them higher.
+    """
+    growth, fall = _extreme_orders(lattice)
+    return lattice.between(-growth - 1 - width, fall + width - 1, terms=width)
+
+
+def _exponents_in_multipliers(system: System, lattice: ExponentLattice, width: int) -> list[fmpq]:
+    """Those of V, of its derivative and of its products with the coefficients. Noise enters with their squares."""
+    growth, fall = _extreme_orders(lattice)
+    return lattice.between(-growth - 2 - width, fall + growth + width - 1, terms=width + system.noisy)
+
+
+def _extreme_orders(lattice: ExponentLattice) -> tuple[fmpq, fmpq]:
+    """How fast a coefficient grows, and how fast one falls. 1/t does not count, as it acts like a derivative."""
+    return max((*lattice.orders, ZERO)), max((*(-order for order in lattice.orders if order != -1), ZERO))

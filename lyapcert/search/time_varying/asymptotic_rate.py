@@ -1,0 +1,140 @@
+"""The best rate that holds as t tends to infinity, under one ansatz.
+
+At a given rate, the leading-order problem finds a face: a choice of which leading coefficients vanish. On that face
+the leading matrix is a constant pencil in the rate, whose greatest rate is found as for constant equations. A higher
+rate may still hold on a smaller face, so the leading-order problem is asked again just above.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from flint import fmpq
+
+from lyapcert.checker.proof import Claim
+from lyapcert.exact.linear import ZERO
+from lyapcert.exact.scalars import Scalar
+from lyapcert.model.clock import Clock
+from lyapcert.sdp.backends import Backend
+from lyapcert.sdp.rates import maximise_rate
+from lyapcert.sdp.recognition import decimal
+from lyapcert.search.time_varying.ansatz import Ansatz
+from lyapcert.search.time_varying.expansion import Expansion
+
+_FIRST_TARGETS = (0.371290713, 0.371290713 / 1517)
+"""Shares of the upper bound, or else of 1: an ordinary rate, and a tiny one if that fails. At an exponent of the data
+there is a face that no other rate has, so neither is a number that anyone types."""
+_JUST_ABOVE = 1 + 1.037291e-4
+"""How much more a smaller face is asked for. That is far above the solver's error, and again no round number."""
+_ANY_CONTRACTION = 1 / 41
+"""The share of the upper bound that is asked for where only the order of the contraction matters."""
+_TARGET_DIGITS = 9
+_ACCURACY = 1e-8
+"""Enough to recognise a rate that is a fraction or a quadratic irrational."""
+_BELOW = 1 - 1e-7
+"""An exponent must be below a rate by this factor to count as smaller, given that accuracy."""
+_MOST_FACES = 24
+"""With noise, each face gains at least one step of the lattice. Few problems take more than three."""
+_GREATEST_EXPONENT = 200.0
+"""Where every polynomial rate holds, the search stops here. The checker's polynomials have a limited degree."""
+
+
+class Goal(Enum):
+    """What the bound is to do in spite of noise, from the most to the least."""
+
+    TEND_TO_ZERO = auto()
+    REACH_A_FLOOR = auto()
+    ANY_BOUND = auto()
+
+
+@dataclass(frozen=True)
+class AsymptoticRate:
+    """For large t, A(V) <= noise - contraction * s^-g * V, where g is the ansatz's and the weight is 1."""
+
+    ansatz: Ansatz
+    contraction: float
+    noise_order: fmpq | None = None
+    """The noise is like s to this power. None if there is none."""
+
+    @property
+    def noise_exponent(self) -> fmpq | None:
+        """The noise's share of the bound, noise/contraction, falls like s to the minus this. None without noise."""
+        return None if self.noise_order is None else -self.noise_order - self.ansatz.contraction_exponent
+
+    @property
+    def tends_to_zero(self) -> bool:
+        """Whether the bound does."""
+        return self.noise_exponent is None or self.noise_exponent > 0
+
+    @property
+    def is_limited_by_noise(self) -> bool:
+        """Whether the noise's share tends to zero, and more slowly than the contraction alone would give."""
+        if (exponent := self.noise_exponent) is None or exponent <= 0:
+            return False
+        return not self.ansatz.decays_polynomially or float(exponent) < self.contraction * _BELOW
+
+    @property
+    def value(self) -> float:
+        """What is maximised: the noise's exponent if that limits the bound, and otherwise the contraction."""
+        return float(self.noise_exponent or 0) if self.is_limited_by_noise else self.contraction
+
+    def claim(self, contraction: Scalar, clock: Clock) -> Claim:
+        """The decay and the rate of the bound, for a proof with this noise and an exact contraction."""
+        g, limit = self.ansatz.contraction_exponent, self.noise_exponent
+        if not contraction or (limit is not None and limit < 0):
+            return Claim(None, ZERO)
+        if g == 1:
+            return Claim("polynomial", limit if limit and limit < contraction else contraction)
+        if limit:
+            return Claim("polynomial", limit)
+        return Claim("stretched" if g else clock.constant_decay, contraction / (1 - g), stretch=1 - g)
+
+
+def best_asymptotic_rate(
+    expansion: Expansion, upper: float | None, goal: Goal, backend: Backend
+) -> AsymptoticRate | None:
+    """The best rate that meets the goal. `upper` bounds the contraction, if it is known. None proves nothing."""
+    g = expansion.ansatz.contraction_exponent
+    against_noise = goal is Goal.TEND_TO_ZERO and expansion.system.noisy
+
+    def reaching(target: float) -> AsymptoticRate | None:
+        """The best on a face where the value is at least the target."""
+        # A contraction of higher order than 1/s outruns any power, so then the target is for the noise alone.
+        rate = (upper or 1.0) * _ANY_CONTRACTION if against_noise and g < 1 else target
+        noise_order = {
+            Goal.TEND_TO_ZERO: -g - decimal(target, _TARGET_DIGITS),
+            Goal.REACH_A_FLOOR: -g,
+            Goal.ANY_BOUND: None,
+        }[goal]
+        return _best_on_face(expansion, decimal(rate, _TARGET_DIGITS), noise_order, backend)
+
+    scale = upper if upper and not against_noise else None
+    found = next(filter(None, (reaching(share * (scale or 1.0)) for share in _FIRST_TARGETS)), None)
+    best = None
+    for _ in range(_MOST_FACES):
+        if found is None:
+            break
+        if against_noise and g < 1 and found.noise_order is None:
+            # V does not feel the noise at all, so it is the contraction that counts.
+            return best_asymptotic_rate(expansion, upper, Goal.REACH_A_FLOOR, backend)
+        best, target = found, found.value * _JUST_ABOVE
+        found = reaching(target) if target < (scale or _GREATEST_EXPONENT) else None
+    return best
+
+
+def is_reached(expansion: Expansion, rate: fmpq, backend: Backend) -> bool:
+    """Whether this contraction seems to hold at infinity, with any noise."""
+    return expansion.at_infinity(rate, None, backend).interior is not None
+
+
+def _best_on_face(
+    expansion: Expansion, rate: fmpq, noise_order: fmpq | None, backend: Backend
+) -> AsymptoticRate | None:
+    """The greatest contraction on the face of this one."""
+    face, ansatz = expansion.at_infinity(rate, noise_order, backend), expansion.ansatz
+    if face.interior is None:
+        return None
+    upper = _GREATEST_EXPONENT if ansatz.decays_polynomially else None
+    best = maximise_rate(face.pencil(), backend, upper, start=rate, accuracy=_ACCURACY)
+    return AsymptoticRate(ansatz, best.estimate if best else float(rate), expansion.noise_order(face))

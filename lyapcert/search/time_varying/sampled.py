@@ -1,0 +1,197 @@
+"""Candidates for the coefficients of a proof from a start T on, from an SDP at sampled times. They prove nothing.
+
+Among the solutions, the SDP prefers the lowest noise floor, then small constants in the bound, then few terms. That
+optimum lies on the boundary of the cone, so rounding may leave it. It is first rounded with its zeros kept, which gives
+the textbook's V where there is one. Then (1 - w) optimum + w centre is rounded, for growing w.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from lyapcert.checker.proof import Claim
+from lyapcert.exact.linear import ONE, Combination, Subspace
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import to_float
+from lyapcert.sdp.asymptotic import LeadingOrder, Series
+from lyapcert.sdp.backends import Array
+from lyapcert.sdp.lmi import SCALE
+from lyapcert.sdp.numeric import Margin, Numeric
+from lyapcert.sdp.rounding import Preference, exact_point, mixed, preferred, rounded
+from lyapcert.sdp.sampling import at_sampled_times
+from lyapcert.sdp.tolerances import NOISE_LEVEL
+from lyapcert.search.lmi import SIGNS
+from lyapcert.search.time_varying.expansion import Expansion
+
+_NEAREST, _FARTHEST, _TIMES = 0.02, 20, 6
+"""With constants near 1, the terms of a series trade places between these values of s, where so many are sampled."""
+_MOST_DECADES = 6.0
+"""Each decade by which a constant differs from 1 widens that interval by one, and adds a sample, up to this many."""
+_FAR_DECADES, _FRACTIONAL_FAR_DECADES = (1,), (1.5, 4)
+"""Further samples, beyond the interval. Terms that differ by a fractional power separate more slowly."""
+_MOST_CUTS = 6
+"""Only the latest refutations are sampled, as each adds a copy of every block to the SDP."""
+_ZEROS = (1e-7, 1e-4)
+"""A value this small, relative to its terms, is made zero: first at the solver's accuracy, and then at its square
+root, which is the accuracy where the optimum only touches the cone."""
+_THIN_MARGINS = (0.01 * NOISE_LEVEL, 1e-5)
+"""A margin in this range may be real and merely badly scaled, so it is solved for again after recentring."""
+
+
+class _Rounding(NamedTuple):
+    """The share w of the centre, the relative tolerances of the rounding, and by what share the floor may rise."""
+
+    share: float
+    tolerances: Sequence[float]
+    floor_excess: float = 5e-7
+
+
+_AT_OPTIMUM = _Rounding(0.0, [1e-3], floor_excess=3e-5)
+"""Simple numbers that pass the checker on the boundary are the true optimum, and it is the solver's floor that errs."""
+_FOR_FLOOR = _Rounding(1e-8, [1e-10])
+"""A larger step would raise the noise floor."""
+_INSIDE = (_Rounding(0.05, [1e-2, 1e-4]), _Rounding(0.5, [1e-5]))
+"""A short step keeps the constants small. The long one leaves room between the samples, too."""
+
+
+class SampledProblem:
+    """The LMI on a face at infinity, at finite times. `cuts` are further times, to which the caller may add."""
+
+    def __init__(
+        self, expansion: Expansion, face: LeadingOrder, claim: Claim, depth: fmpq | None, cuts: Sequence[float]
+    ) -> None:
+        if face.interior is None:
+            raise ValueError("the leading order must be definite")
+        self.expansion, self.face, self.leading, self.cuts = expansion, face, face.interior, cuts
+        self.shift = claim.shift
+        self.solved = face.solved if depth is None else self._truncated(depth)
+        self.series = {position: self._on_face(series) for position, series in face.entries.items()}
+        self.noise = [x for _, x in self._on_face(expansion.noise)]
+        has_floor = claim.decay is not None and expansion.noise_order(face) == -expansion.ansatz.contraction_exponent
+        self.floor = self.noise[-1] if has_floor else Combination()
+        """The leading coefficient of the noise, to which a floor is proportional."""
+        self.least_floor = self._least_floor()
+        """What the leading order allows. An early start is not bought with a higher floor."""
+
+    def leading_solution(self) -> Combination | None:
+        """An exact solution with a definite leading matrix, and no term that the leading order does not need."""
+        return exact_point(self.leading, Preference(self.floor), strict=True)
+
+    def candidates(self, start: fmpq) -> Iterator[Combination]:
+        """Exact coefficients that may hold from this start on, the simplest first."""
+        numeric = self._numeric(start, self.solved)
+        if (choice := preferred(numeric, self.solved, self._preference(start))) is None:
+            return
+        optimum = choice[0]
+        signs = [x for (i, _), terms in self.series.items() if i.block == SIGNS for _, x in terms]
+        unknowns = [*self._terms_of_v(), *signs]
+        entries = [x for terms in self.series.values() for _, x in terms]
+        sparse = _with_zeros(self.solved, unknowns, numeric, optimum, _ZEROS[0])
+        for zero in _ZEROS:
+            tight = _with_zeros(sparse, [*unknowns, *entries], numeric, optimum, zero)
+            yield from self._rounded(tight, numeric, optimum, _AT_OPTIMUM)
+        if len(sparse.pivots) > len(self.solved.pivots):
+            yield from self._towards_centre(start, sparse, numeric, optimum)
+        yield from self._towards_centre(start, self.solved, numeric, optimum)
+
+    def _towards_centre(self, start: fmpq, solved: Subspace, outer: Numeric, optimum: Array) -> Iterator[Combination]:
+        """Roundings of points between the optimum and the centre of this subspace, if it has an interior."""
+        numeric = self._numeric(start, solved)
+        if (margin := _positive_margin(numeric)) is None or not {*numeric.variables} <= {*outer.variables}:
+            return
+        optimum = optimum[[outer.variables.index(key) for key in numeric.variables]]
+        for rounding in (_FOR_FLOOR, *_INSIDE) if self.floor else _INSIDE:
+            yield from self._rounded(solved, numeric, mixed(numeric, optimum, margin.point, rounding.share), rounding)
+
+    def _rounded(self, solved: Subspace, numeric: Numeric, point: Array, rounding: _Rounding) -> Iterator[Combination]:
+        def keeps_floor(exact: Combination) -> bool:
+            return to_float(self.floor.at(exact)) <= self.least_floor * (1 + rounding.floor_excess)
+
+        for tolerance in rounding.tolerances:
+            if exact := rounded(numeric.lmi, solved, numeric, point, [tolerance], keeps_floor):
+                yield exact
+
+    def _on_face(self, series: Series) -> list[tuple[int, Combination]]:
+        return [(exponent, value) for exponent, x in series.terms if (value := self.face.reduced(x))]
+
+    def _terms_of_v(self) -> list[Combination]:
+        return [Combination({variable: ONE}) for variable in self.expansion.variables_of_v]
+
+    def _truncated(self, depth: fmpq) -> Subspace:
+        """The face without the free coefficients that lie more than `depth` below the leading one of their unknown."""
+        solved, essential = self.face.solved.copy(), set(self.leading.numeric.variables)
+        tops: dict[int, fmpq] = {}
+        for variable, (index, exponent) in enumerate(self.expansion.monomials):
+            is_free = variable not in solved.pivots
+            if is_free or solved.pivots[variable]:
+                tops.setdefault(index, exponent)
+            if is_free and variable not in essential and exponent < tops[index] - depth:
+                solved.impose(Combination({variable: ONE}))
+        return solved
+
+    def _least_floor(self) -> float:
+        numeric = self.leading.numeric
+        if not self.floor or (choice := preferred(numeric, self.face.solved, Preference(self.floor))) is None:
+            return math.inf
+        return float(numeric.row(self.floor) @ choice[0] / choice[0][numeric.variables.index(SCALE)])
+
+    def _numeric(self, start: fmpq, solved: Subspace) -> Numeric:
+        first, denominator = float(start + self.shift), self.expansion.denominator
+        series = {
+            position: floats
+            for position, terms in self.series.items()
+            if (floats := [(e / denominator, _floats(value)) for e, x in terms if (value := solved.reduce(x))])
+        }
+        return Numeric(at_sampled_times(series, first, self._times(first)), self.face.backend, level=True)
+
+    def _times(self, first: float) -> list[float]:
+        """Values of s from the first on: over all the scales that the problem's constants suggest, and the cuts."""
+        constants = self.expansion.lattice.constants
+        decades = min(_MOST_DECADES, max((abs(math.log10(to_float(x))) for x in constants), default=0.0))
+        low, high = first or _NEAREST / 10**decades, max(first, 1.0) * _FARTHEST * 10**decades
+        near = np.geomspace(low, high, _TIMES + round(decades)).tolist()
+        far = [high * 10**x for x in (_FAR_DECADES if self.expansion.denominator == 1 else _FRACTIONAL_FAR_DECADES)]
+        cuts = {s for time in self.cuts[-_MOST_CUTS:] if (s := time + float(self.shift)) > first}
+        return [*near, *far, *cuts]
+
+    def _preference(self, start: fmpq) -> Preference:
+        """First the floor; then the constants of the bound, which are V at the start and the noise; then few terms."""
+        expansion, s = self.expansion, float(start + self.shift)
+        at_start: dict[int, Combination] = {}
+        for variable in expansion.variables_of_v:
+            index, exponent = expansion.monomials[variable]
+            if s or exponent <= 0:
+                size = from_float(s ** float(exponent - expansion.ansatz.weight_exponent)) if s else ONE
+                at_start.setdefault(index, Combination())[variable] = size
+        return Preference(self.floor, sparse=self._terms_of_v(), small=[*at_start.values(), *self.noise[-3:]])
+
+
+def _floats(value: Combination) -> dict[int, float]:
+    return {key: to_float(x) for key, x in value.items()}
+
+
+def _positive_margin(numeric: Numeric) -> Margin | None:
+    """The solution with the greatest margin, if that is clearly positive."""
+    if (margin := numeric.margin()) and _THIN_MARGINS[0] < margin.value < _THIN_MARGINS[1]:
+        numeric.recentre(margin.primal, _THIN_MARGINS[1])
+        margin = numeric.margin()
+    return margin if margin and margin.value >= NOISE_LEVEL else None
+
+
+def _with_zeros(
+    solved: Subspace, values: Iterable[Combination], numeric: Numeric, point: Array, zero: float
+) -> Subspace:
+    """The subspace in which those of the values that vanish at the point are zero, so that rounding keeps them so."""
+    forms, solved = [reduced for value in values if (reduced := solved.reduce(value))], solved.copy()
+    rows = np.array([numeric.row(form) for form in forms]).reshape(len(forms), len(point))
+    natural = abs(rows) @ numeric.scale * abs(point / numeric.scale).max()
+    sizes = abs(rows @ point) / np.where(natural > 0, natural, 1.0)
+    for index in np.argsort(sizes):
+        if sizes[index] < zero and solved.reduce(forms[index]).keys() != {SCALE}:
+            solved.impose(forms[index])
+    return solved
