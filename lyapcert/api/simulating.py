@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
-
 from lyapcert.api.certifying import arguments_of, certify
-from lyapcert.errors import ProblemError
+from lyapcert.certificate import check
+from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.language import read_problem
-from lyapcert.model.printing import show
-from lyapcert.model.syntax import Variable
 from lyapcert.report.result import Result
 from lyapcert.report.simulation import Simulation, simulation_of
-from lyapcert.studies.functions import Function
-from lyapcert.studies.simulate.trees import Equations
+from lyapcert.studies.simulate.options import Options
+from lyapcert.studies.simulate.slow_solutions import end_of_run, options_of
+
+SHOWN_E_FOLDS = 7
+"""Of a slow solution that oscillates ever faster. Each further one costs more steps than all before it."""
 
 
 def simulate(
@@ -25,47 +26,42 @@ def simulate(
     params: Mapping[Any, object] | None = None,
     measure: str | None = None,
     *,
-    function: Any = None,
-    initial: Any = None,
-    dim: int | None = None,
-    noise: Any = None,
-    begin: float | None = None,
-    until: float | None = None,
-    steps: int | None = None,
-    paths: int | None = None,
-    seed: int = 0,
     bound: bool = True,
     **given: Any,
 ) -> Simulation:
-    """Run the dynamics, and give the measure and V beside the bound. The other arguments are those of `certify`.
+    """Run the dynamics, and give the measure and V beside the bound.
 
     Args:
         dynamics: as for `certify`, or a result that it gave.
-        function: text such as "huber(radius=0.5)" or "slowest", a pair (value, gradient), or a `Function`. With
-            several functions, a mapping by name. By default, a member of the class.
-        initial: the starting point, or a mapping such as {"x": [1, 0], "x'": 0}. What it leaves out is at rest.
-        dim: the dimension, where nothing else tells it. 10 by default.
-        noise: a total variance, a matrix or "batch(8)", or a mapping by name. By default, all that is assumed.
-        begin, until: the first and the last time or count. By default, from where the theorem starts.
-        steps: the steps of Euler-Maruyama, or the most that the integrator of a flow may take.
-        paths, seed: of a run with noise.
         bound: False runs the equations without searching for a theorem.
+        given: the other arguments of `certify`, and the options of the run: `function`, `initial`, `dim`, `noise`,
+            `begin`, `until`, `steps`, `paths` and `seed`. See `lyapcert.studies.simulate.options.Options`.
+
+    Returns:
+        The run. If it diverged, ended early or exceeded its bound, its `failure` says so.
+
+    Raises:
+        ProblemError: the input is bad, or an SDE is too stiff for the limit on its steps.
     """
-    given |= {"assume": assume, "params": params, "measure": measure}
+    chosen = {field.name: value for field in fields(Options) if (value := given.pop(field.name, None)) is not None}
+    result = _result(dynamics, {**given, "assume": assume, "params": params, "measure": measure}, bound)
+    if isinstance(chosen.get("function"), str) and chosen["function"] == "slowest":
+        return _slowest(result, {name: value for name, value in chosen.items() if name != "function"})
+    return simulation_of(result, Options(**chosen))
+
+
+def _result(dynamics: str | os.PathLike[str] | Result, given: Mapping[str, Any], bound: bool) -> Result:
+    """The problem, with its theorem if a bound is wanted."""
     if isinstance(dynamics, Result):
         if any(value is not None for value in given.values()):
             raise ProblemError("a result already holds its problem", None, "Leave out the arguments of certify.")
-        result = dynamics if bound else Result(dynamics.problem)
-        _require_values(result.problem.region)
-    else:
-        arguments = arguments_of(dynamics, **given)
-        _require_values(arguments.get("for_all"))
-        unsearched = {key: value for key, value in arguments.items() if key not in ("rate", "solver")}
-        result = certify(**arguments) if bound else Result(read_problem(**unsearched))
-    choices = {"function": function, "initial": initial, "dim": dim, "noise": noise, "until": until}
-    if isinstance(function, str) and function == "slowest":
-        choices = _slowest(result) | {key: x for key, x in choices.items() if x is not None and key != "function"}
-    return simulation_of(result, **choices, begin=begin, steps=steps, paths=paths, seed=seed)
+        _require_values(dynamics.problem.region)
+        return dynamics if bound else Result(dynamics.problem)
+    arguments = arguments_of(dynamics, **given)
+    _require_values(arguments.get("for_all"))
+    if bound:
+        return certify(**arguments)
+    return Result(read_problem(**{key: value for key, value in arguments.items() if key not in ("rate", "solver")}))
 
 
 def _require_values(region: object) -> None:
@@ -73,30 +69,26 @@ def _require_values(region: object) -> None:
         raise ProblemError("a simulation needs a value for each parameter", None, "Replace for_all with values.")
 
 
-def _slowest(result: Result) -> dict[str, Any]:
-    """The functions and the starting point behind the result's limit."""
+def _slowest(result: Result, chosen: Mapping[str, Any]) -> Simulation:
+    """The slow solution behind the result's limit, from its own start. The user's options override its own."""
     if (slow := result.slow_function) is None:
         raise ProblemError("no slow function is known for this problem", None, "Choose a function by name.")
-    orders, clock = Equations(result.problem).orders, result.problem.clock
-    functions = {
-        name: Function(
-            member.value if result.system.dynamics.oracles[name].is_function else None,
-            member.gradient,
-            prox=getattr(member, "prox", None),
-            hessian=getattr(member, "hessian", None),
-            minimiser=np.zeros(slow.dim),
-            name=slow.description if len(slow.functions) == 1 else "the slow one",
-            vectorised=True,
-        )
-        for name, member in slow.functions.items()
-    }
-    initial = {
-        show(Variable("state", name, order), clock): row
-        for name, rows in slow.start.items()
-        for order, row in zip(orders[name], rows, strict=False)
-    }
-    noises = [p.subject for p in result.problem.assumptions if p.name in ("noise", "expected_smoothness")]
-    quiet = dict.fromkeys(noises, 0) if noises and not slow.noisy else None
-    start = float(result.theorem.claim.start) if result.theorem else 0
-    until = slow.horizon if slow.horizon and slow.horizon > start else None
-    return {"function": functions, "initial": initial, "noise": quiet, "until": until}
+    options = replace(options_of(slow), **chosen)
+    if result.theorem and "begin" not in chosen:
+        result = _starting_by(result, slow.begin + result.system.dynamics.lookback)
+    if "until" not in chosen:
+        if slow.kind == "asymptotic" and not slow.system.clock.step:
+            options = replace(options, until=end_of_run(slow, SHOWN_E_FOLDS))
+        if options.until is not None and options.until <= max(result.start or 0, options.begin or 0):
+            options = replace(options, until=None)
+    return simulation_of(result, options, with_noise=slow.noisy or "noise" in chosen)
+
+
+def _starting_by(result: Result, start: int) -> Result:
+    """The result with a theorem that starts no earlier than this. The checker accepts the same proof from then on."""
+    if (result.start or 0) >= start:
+        return result
+    try:
+        return Result.of(check({**(result.certificate or {}), "start": str(start)}))
+    except CertificateError:
+        return Result(result.problem)

@@ -1,4 +1,4 @@
-"""lyapcert simulate"""
+"""The command `lyapcert simulate`."""
 
 import json
 import re
@@ -14,6 +14,7 @@ from lyapcert.studies.functions import NAMED
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Those of a problem, and the options of the run."""
     add_problem_arguments(parser)
     add = parser.add_argument_group("the run").add_argument
     add("--function", action="append", metavar="[NAME=]TEXT", help=f"slowest, {', '.join(NAMED)}; as in 'power(4)'")
@@ -22,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--dim", type=int, metavar="N", help="the dimension; 10 by default")
     add("--begin", type=float, metavar="TIME", help="the first time or count; by default where the theorem starts")
     add("--until", type=float, metavar="TIME", help="the last time or count")
-    add("--steps", type=int, metavar="N", help="the steps of an SDE, or the most for a flow")
+    add("--steps", type=int, metavar="N", help="the least steps of an SDE, or the most for a flow")
     add("--paths", type=int, metavar="N", help="of a run with noise; 200 by default")
     add("--seed", type=int, default=0, metavar="N", help="of a run with noise; 0 by default")
     add("--no-bound", action="store_true", help="run the equations without searching for a theorem")
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Exits with 1 if the run failed, or if a bound was asked for and there is none."""
     panels = plots.axes_for_file(options.plot) if options.plot else []
     initial = _named(options.initial, "--initial")
     simulation = simulate(
@@ -44,7 +46,7 @@ def run(options: Namespace) -> int:
     print(json.dumps(simulation.to_dict()) if options.json else printable(str(simulation)))
     for axes in panels:
         plots.save(simulation.plot(axes), options.plot)
-    return int(simulation.bound is None and not options.no_bound)
+    return int(bool(simulation.failure) or (simulation.bound is None and not options.no_bound))
 
 
 def _named(texts: list[str] | None, option: str) -> Any:
@@ -61,4 +63,5 @@ def _named(texts: list[str] | None, option: str) -> Any:
 
 
 def _vector(text: str | None) -> Any:
+    """Coordinates are separated by commas. One number stands for all of them."""
     return text.split(",") if text and "," in text else text

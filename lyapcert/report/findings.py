@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from lyapcert.sdp.backends import Backend
     from lyapcert.studies.formulas import Conjecture
     from lyapcert.tightness.counterexample.search import Counterexample
-    from lyapcert.tightness.slow_functions.search import Limit
+    from lyapcert.tightness.slow_functions.solution import SlowSolution
 
 Status = Literal["certified", "bound_only", "no_certificate", "undecided"]
 
@@ -164,13 +164,13 @@ class Findings:
         return counterexample(self.system, self._backend(), self.wanted)
 
     @cached_property
-    def slow_function(self) -> Limit | None:
+    def slow_function(self) -> SlowSolution | None:
         """A function of the class, with a starting point, on which the dynamics is as slow as `limit`."""
         if self.problem.region or self.decay == "finite_time":
             return None
-        from lyapcert.tightness.slow_functions.search import limit
+        from lyapcert.studies.simulate.slow_solutions import slow_solution
 
-        return limit(self.system, self.decay, self.theorem)
+        return slow_solution(self.system, self.decay, self.theorem)
 
     @property
     def limit(self) -> float | None:

@@ -4,47 +4,35 @@ from __future__ import annotations
 
 import math
 import os
-import textwrap
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from lyapcert.errors import ProblemError
-from lyapcert.report.simulation import Simulation, simulation_of
+from lyapcert.report.axes import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PLAIN_TEXT,
+    PURPLE,
+    RED,
+    SIZE,
+    add_legend,
+    matplotlib_module,
+    ready_axes,
+)
+from lyapcert.report.simulation import Answer, simulation_of
 from lyapcert.studies.functions import Array
 from lyapcert.studies.sweep.points import Point
 
-if TYPE_CHECKING:
-    from lyapcert.report.result import Result
-
-# Okabe and Ito's colours, which readers with any colour vision can tell apart.
-_BLUE, _RED, _GREEN, _ORANGE, _PURPLE, _GREY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#777777"
-_KIND_COLOURS = _BLUE, _GREEN, _ORANGE, _PURPLE
-_SIZE = 5.6, 3.7
-_PLAIN = {"parse_math": False, "usetex": False}
-"""Users' names stay text."""
+_KIND_COLOURS = BLUE, GREEN, ORANGE, PURPLE
 _FORMATS = ("png", "pdf", "svg", "eps", "jpg")
 Places = Mapping[str, float | str]
 """The values of one parameter as they were typed, each with its number if it has one."""
-
-
-def _matplotlib(module: str) -> Any:
-    try:
-        return import_module(f"matplotlib.{module}")
-    except ImportError:
-        raise ProblemError("plots need matplotlib", None, "Install it with: pip install matplotlib") from None
-
-
-def _ready(axes: Any) -> Any:
-    if axes is None:
-        axes = _matplotlib("pyplot").subplots(figsize=_SIZE, layout="constrained")[1]
-    elif not isinstance(axes, _matplotlib("axes").Axes):
-        raise ProblemError(f"axes must be one matplotlib Axes, not {type(axes).__name__}")
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
 
 
 def axes_for_file(path: str | os.PathLike[str], panels: int = 1) -> list[Any]:
@@ -52,7 +40,7 @@ def axes_for_file(path: str | os.PathLike[str], panels: int = 1) -> list[Any]:
     if Path(path).suffix[1:].lower() not in _FORMATS or not Path(path).parent.is_dir():
         remedy = f"Name a file in a folder that exists, ending in .{', .'.join(_FORMATS)}."
         raise ProblemError(f"cannot write a figure to {os.fspath(path)!r}", None, remedy)
-    figure = _matplotlib("figure").Figure((_SIZE[0] * (0.4 + 0.6 * panels), _SIZE[1]), layout="constrained")
+    figure = matplotlib_module("figure").Figure((SIZE[0] * (0.4 + 0.6 * panels), SIZE[1]), layout="constrained")
     return list(figure.subplots(1, panels, squeeze=False, sharey=True)[0])
 
 
@@ -62,54 +50,11 @@ def save(axes: Any, path: str | os.PathLike[str]) -> None:
         axes.figure.savefig(path, dpi=200)
 
 
-def _legend(axes: Any, **options: Any) -> None:
-    for text in axes.legend(frameon=False, fontsize="small", **options).get_texts():
-        text.set(**_PLAIN)
-
-
-def plot_result(result: Result, axes: Any = None) -> Any:
+def plot_result(result: Answer, axes: Any = None) -> Any:
     """The theorem's bound, beside a run on a member of its class."""
     if result.problem.region:
         raise ProblemError("a theorem on a range has no one bound to draw", None, "Draw its rate with sweep.")
-    return plot_simulation(simulation_of(result), axes)
-
-
-def plot_simulation(simulation: Simulation, axes: Any = None) -> Any:
-    """On axes that make the bound a straight line."""
-    axes, result, times = _ready(axes), simulation.result, simulation.times
-    shown = np.ones(len(times), bool)
-    if result.theorem and result.decay in ("polynomial", None):
-        axes.set_xscale("log")
-        shown = times >= times[-1] / 1000
-
-    logarithmic = result.decay != "finite_time" and (simulation.measure[shown] > simulation.rounding).any()
-    axes.set_yscale("log" if logarithmic else "linear")
-
-    def visible(values: Array) -> Array:
-        return (np.where(values > simulation.rounding, values, math.nan) if logarithmic else values)[shown]
-
-    if simulation.bound is not None:
-        axes.plot(times[shown], visible(simulation.bound), "--", color=_RED, label="certified bound", zorder=3)
-        if simulation.lyapunov is not None and not np.allclose(simulation.lyapunov, simulation.measure, 1e-6, 0):
-            label = "mean of V" if simulation.paths > 1 else "V"
-            axes.plot(times[shown], visible(simulation.lyapunov), color=_GREEN, linewidth=1, label=label)
-    axes.plot(times[shown], visible(simulation.measure), color=_BLUE, label=simulation.measure_text)
-    if simulation.band is not None:
-        low, high = np.maximum(simulation.band, simulation.measure / 10)[:, shown]
-        label = f"95% confidence, {simulation.paths} paths"
-        axes.fill_between(times[shown], low, high, color=_BLUE, alpha=0.25, linewidth=0, label=label)
-    if (
-        simulation.bound is not None
-        and (bound := visible(simulation.bound)[np.isfinite(visible(simulation.bound))]).size
-    ):
-        # A fast run, or the dips of an oscillation, would squeeze the bound into a corner.
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], bound.min() * 1e-6))
-    title = [simulation.caption, *([f"No bound: {simulation.no_bound}"] if simulation.no_bound else [])]
-    axes.set_title("\n".join(textwrap.fill(line, 72) for line in title), fontsize="small", **_PLAIN)
-    axes.set_xlabel("time t" if result.problem.clock == "t" else "iteration k")
-    axes.margins(x=0)
-    _legend(axes)
-    return axes
+    return simulation_of(result).plot(axes)
 
 
 def plot_sweep(
@@ -121,7 +66,7 @@ def plot_sweep(
         raise ProblemError("a figure shows one parameter or two", None, "Sweep fewer, or use the table.")
     if value not in ("rate", "noise_floor"):
         raise ProblemError("the value to draw must be 'rate' or 'noise_floor'")
-    axes, positions = _ready(axes), []
+    axes, positions = ready_axes(axes), []
     for index, axis in zip(varied, (axes.xaxis, axes.yaxis), strict=False):
         where = _lay_out(axes, axis, names[index], places[index])
         positions.append(np.array([where[point.values[index]] for point in points]))
@@ -133,10 +78,10 @@ def plot_sweep(
 
 def _lay_out(axes: Any, axis: Any, name: str, places: Places) -> dict[str, float]:
     """Numbers that grow by factors get a logarithmic scale, and formulas stand side by side."""
-    axis.set_label_text(name, **_PLAIN)
+    axis.set_label_text(name, **PLAIN_TEXT)
     numbers = {typed: place for typed, place in places.items() if isinstance(place, float)}
     if len(numbers) < len(places):
-        axis.set_ticks(range(len(places)), list(places), **_PLAIN)
+        axis.set_ticks(range(len(places)), list(places), **PLAIN_TEXT)
         return {typed: float(index) for index, typed in enumerate(places)}
     values = np.array(sorted(numbers.values()))
     if 0 < 20 * values[0] <= values[-1] and np.median(values) < values[-1] / 4:
@@ -154,17 +99,17 @@ def _curve(axes: Any, positions: list[Array], heights: Array, kinds: Array, labe
     marks = {"no certified rate": kinds == "", f"certified, with no {label}": (kinds != "") & np.isnan(heights)}
     for (text, chosen), marker in zip(marks.items(), "x^", strict=True):
         if chosen.any():
-            style = {"color": _RED if marker == "x" else _GREEN, "markersize": 4, "clip_on": False, "label": text}
+            style = {"color": RED if marker == "x" else GREEN, "markersize": 4, "clip_on": False, "label": text}
             axes.plot(x[chosen], np.zeros(chosen.sum()), marker, transform=axes.get_xaxis_transform(), **style)
     finite = heights[np.isfinite(heights)]
     if axes.get_xscale() == "log" and finite.size and 0 < 20 * finite.min() < finite.max():
         axes.set_yscale("log")
     elif axes.get_yscale() == "linear" and len(x):
         # An unseen point keeps zero in view, and leaves the axis free to grow with what is drawn later.
-        axes.plot(x[:1], [0], linestyle="", color=_GREY)[0].sticky_edges.y.append(0)
+        axes.plot(x[:1], [0], linestyle="", color=GREY)[0].sticky_edges.y.append(0)
     axes.set_ylabel(f"certified {found[0]} rate" if len(found) == 1 and label == "rate" else f"certified {label}")
     if len(axes.get_legend_handles_labels()[0]) > 1 or not found:
-        _legend(axes)
+        add_legend(axes)
 
 
 def _edges(centres: Array, logarithmic: bool) -> Array:
@@ -189,13 +134,14 @@ def _heat_map(axes: Any, positions: list[Array], heights: Array, kinds: Array, l
     for (text, chosen), marker in zip(marks.items(), "x^", strict=True):
         if chosen.any():
             size = min(5, 90 / max(len(xs), len(ys)))
-            style = {"color": _GREY, "markersize": size, "markeredgewidth": size / 5, "label": text}
+            style = {"color": GREY, "markersize": size, "markeredgewidth": size / 5, "label": text}
             axes.plot(positions[0][chosen], positions[1][chosen], marker, **style)
     axes.set(xlim=edges[0][[0, -1]], ylim=edges[1][[0, -1]])
     if np.isnan(heights).any():
-        _legend(axes, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handletextpad=0)
+        add_legend(axes, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handletextpad=0)
 
 
 def mark_optimum(axes: Any, place: float, rate: float, title: str) -> None:
-    axes.plot([place], [rate], "*", color=_ORANGE, markeredgecolor="black", markeredgewidth=0.5, markersize=12)
-    axes.set_title(title, fontsize="small", **_PLAIN)
+    """A star at the best point of a curve."""
+    axes.plot([place], [rate], "*", color=ORANGE, markeredgecolor="black", markeredgewidth=0.5, markersize=12)
+    axes.set_title(title, fontsize="small", **PLAIN_TEXT)

@@ -1,59 +1,85 @@
-"""A trajectory beside the bound that a theorem gives for it."""
+"""A trajectory beside the bound that a theorem gives for it: as numbers, as text and as a figure."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import textwrap
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.exact.scalars import to_float
+from lyapcert.model.decays import DecayName
 from lyapcert.model.printing import show
+from lyapcert.model.syntax import Problem
+from lyapcert.model.system import System
+from lyapcert.report.axes import BLUE, GREEN, PLAIN_TEXT, RED, add_legend, ready_axes
 from lyapcert.report.bounds import bound_value, time_to_accuracy
+from lyapcert.sdp.floats import quietly
 from lyapcert.studies.functions import Array
-from lyapcert.studies.simulate.trajectory import Trajectory, trajectory
+from lyapcert.studies.simulate.options import Options
+from lyapcert.studies.simulate.trajectory import Run, Trajectory
 
-if TYPE_CHECKING:
-    from lyapcert.report.result import Result
+FALSE_ALARM = 1e-7
+"""The chance that sampling alone makes a mean exceed its bound at one time. A run records some hundreds of times."""
+PAST_ARRIVAL = 1.2
+"""Where the bound reaches zero in finite time, a default run lasts this multiple of that time."""
+TABLE_ROWS = 6
+SHOWN_TIMES, SHOWN_BELOW_BOUND, SHOWN_BAND = 1e-3, 1e-6, 0.1
+"""Where logarithmic axes end: as shares of the last time, of the least bound, and for the band of the mean."""
+
+
+class Answer(Protocol):
+    """What a simulation reads of a `Result`."""
+
+    @property
+    def problem(self) -> Problem: ...
+    @property
+    def system(self) -> System: ...
+    @property
+    def theorem(self) -> Theorem | None: ...
+    @property
+    def decay(self) -> DecayName | None: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Trajectory):
     """Arrays over `times`, in floating point. They illustrate a theorem, and prove nothing."""
 
-    result: Result
+    result: Answer
     bound: Array | None
     """On the measure; not a number before the theorem's start."""
     no_bound: str | None
     """Why `bound` is None."""
+    failure: str | None
+    """Why the run has failed: it ended early, or it exceeded its bound."""
 
     @property
     def measure_text(self) -> str:
+        """What `measure` holds, as text."""
         shown = show(self.result.system.measure_node, self.result.problem.clock)
         return f"mean of {shown}" if self.paths > 1 else shown
 
     @property
     def caption(self) -> str:
+        """The functions, in words."""
         named = self.functions.items()
         return "; ".join(words if words.startswith(f"{name}(") else f"{name}: {words}" for name, words in named)
 
-    @property
+    @cached_property
     def closest(self) -> float | None:
-        """The greatest ratio of the measure to its bound, beyond the errors of sampling and rounding."""
+        """The greatest ratio of the measure, or the lower end of its band, to the bound. None after an early end."""
+        return None if self.stopped else self._greatest_ratio(self.measure if self.band is None else self.band[0])
+
+    @quietly
+    def _greatest_ratio(self, values: Array) -> float | None:
         if self.bound is None:
             return None
-        least = (self.measure if self.band is None else self.band[0]) - self.rounding
-        counted = (self.bound >= 0) & (least > 0)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return float(np.nanmax(least[counted] / self.bound[counted], initial=0.0))
-
-    def plot(self, axes: Any = None) -> Any:
-        """The measure, V and the bound against time. Returns the axes."""
-        from lyapcert.report.plots import plot_simulation
-
-        return plot_simulation(self, axes)
+        counted = (self.bound >= 0) & (values > self.rounding)
+        return float(np.nanmax((values - self.rounding)[counted] / self.bound[counted], initial=0.0))
 
     def to_dict(self) -> dict[str, Any]:
         """Fit for JSON: None stands where there is no number."""
@@ -64,56 +90,133 @@ class Simulation(Trajectory):
         return {
             **{key: listed(getattr(self, key)) for key in ("times", "measure", "lyapunov", "bound")},
             "band": None if self.band is None else [listed(side) for side in self.band],
-            **{key: getattr(self, key) for key in ("functions", "paths", "no_bound", "stopped")},
+            **{key: getattr(self, key) for key in ("functions", "paths", "no_bound", "stopped", "failure")},
         }
 
     def __str__(self) -> str:
+        paths = f", {self.paths} paths" if self.paths > 1 else ""
+        heading = f"{self.caption} (dimension {len(self.solution)}{paths})"
+        return "\n".join([heading, "", *self._table(), "", *self._verdicts()])
+
+    def _table(self) -> list[str]:
         columns = {self.result.problem.clock: self.times, self.measure_text: self.measure}
         columns |= {} if self.band is None else {"+/- (95%)": self.band[1] - self.measure}
         columns |= {name: x for name, x in (("V", self.lyapunov), ("bound", self.bound)) if x is not None}
-        marks = np.linspace(self.times[0], self.times[-1], 6)
+        marks = np.linspace(self.times[0], self.times[-1], TABLE_ROWS)
         rows = np.unique(abs(self.times - marks[:, None]).argmin(axis=1))
-        texts = [
-            [name, *("" if math.isnan(x) else f"{x:.5g}" for x in values[rows])] for name, values in columns.items()
-        ]
-        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in texts]
-        paths = f", {self.paths} paths" if self.paths > 1 else ""
-        lines = [f"{self.caption} (dimension {len(self.solution)}{paths})", ""]
-        lines += ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)] + [""]
-        lines += [f"Stopped early: {self.stopped}."] if self.stopped else []
-        verdict = (
-            f"No bound: {self.no_bound}." if self.no_bound else f"The measure reaches {self.closest:.1%} of its bound."
-        )
-        return "\n".join([*lines, verdict])
+        cells = [[name, *("" if math.isnan(x) else f"{x:.5g}" for x in xs[rows])] for name, xs in columns.items()]
+        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
+        return ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
+    def _verdicts(self) -> list[str]:
+        verdicts = [f"The run failed: {self.failure}."] if self.failure else []
+        verdicts += [f"No bound: {self.no_bound}."] if self.no_bound else []
+        if verdicts:
+            return verdicts
+        reached = self._greatest_ratio(self.measure)
+        if self.paths > 1:
+            return [f"The mean reaches {reached:.1%} of its bound, and the lower end of its band {self.closest:.1%}."]
+        caveat = " The bound is on the mean, and one path may exceed it." if (reached or 0) > 1.0005 else ""
+        return [f"The measure reaches {reached:.1%} of its bound.{caveat}"]
 
     def __repr__(self) -> str:
-        return f"Simulation({self.caption}; up to {self.result.problem.clock} = {self.times[-1]:g})"
+        failed = "; failed" if self.failure else ""
+        return f"Simulation({self.caption}; up to {self.result.problem.clock} = {self.times[-1]:g}{failed})"
+
+    def plot(self, axes: Any = None) -> Any:
+        """The measure, V and the bound against time, on scales that make the bound straight. Returns the axes."""
+        axes, result = ready_axes(axes), self.result
+        shown = np.ones(len(self.times), bool)
+        if result.theorem and result.decay in ("polynomial", None):
+            axes.set_xscale("log")
+            shown = self.times >= self.times[-1] * SHOWN_TIMES
+        logarithmic = result.decay != "finite_time" and (self.measure[shown] > self.rounding).any()
+        axes.set_yscale("log" if logarithmic else "linear")
+
+        def draw(values: Array, **style: Any) -> Array:
+            visible = (np.where(values > self.rounding, values, math.nan) if logarithmic else values)[shown]
+            axes.plot(self.times[shown], visible, **style)
+            return visible[np.isfinite(visible)]
+
+        drawn_bound = np.empty(0)
+        if self.bound is not None:
+            drawn_bound = draw(self.bound, linestyle="--", color=RED, label="certified bound", zorder=3)
+            if self.lyapunov is not None and not np.allclose(self.lyapunov, self.measure, atol=0):
+                draw(self.lyapunov, color=GREEN, linewidth=1, label="mean of V" if self.paths > 1 else "V")
+        draw(self.measure, color=BLUE, label=self.measure_text)
+        if self.band is not None:
+            low, high = np.maximum(self.band, self.measure * SHOWN_BAND)[:, shown]
+            label = f"95% confidence, {self.paths} paths"
+            axes.fill_between(self.times[shown], low, high, color=BLUE, alpha=0.25, linewidth=0, label=label)
+        if drawn_bound.size:
+            # A fast run, or the dips of an oscillation, would squeeze the bound into a corner.
+            axes.set_ylim(bottom=max(axes.get_ylim()[0], drawn_bound.min() * SHOWN_BELOW_BOUND))
+        title = [self.caption, *(self._verdicts() if self.failure or self.no_bound else [])]
+        axes.set_title("\n".join(textwrap.fill(line, 72) for line in title), fontsize="small", **PLAIN_TEXT)
+        axes.set_xlabel({"t": "time t", "k": "iteration k"}[result.problem.clock])
+        axes.margins(x=0)
+        add_legend(axes)
+        return axes
 
 
-def _past_arrival(theorem: Theorem, choices: dict[str, Any]) -> float | None:
-    """A little after the bound reaches zero, which a run of no length tells through V at the start."""
+def simulation_of(result: Answer, options: Options | None = None, with_noise: bool = True) -> Simulation:
+    """Run the result's problem, and hold the run against the result's theorem."""
+    theorem, options = result.theorem, options or Options()
+    run = Run(result.system, theorem, options, with_noise)
+    if theorem and result.decay == "finite_time" and options.until is None and (end := _past_arrival(theorem, run)):
+        run = Run(result.system, theorem, replace(options, until=end), with_noise)
+    path = run.trajectory()
+    bound, no_bound = _bound(theorem, path)
+    failure = path.stopped or (None if bound is None else _excess(run, path, bound))
+    return Simulation(**vars(path), result=result, bound=bound, no_bound=no_bound, failure=failure)
+
+
+def _past_arrival(theorem: Theorem, run: Run) -> float | None:
+    """A little after the bound reaches zero. A run up to the theorem's start gives the V that this depends on."""
     start = to_float(theorem.claim.start)
-    lyapunov = trajectory(theorem.system, theorem, **{**choices, "until": start + 1e-9 * (1 + start)}).lyapunov
+    lyapunov = run.trajectory(
+        np.unique([run.begin, start, np.nextafter(start + 1e-9 * (1 + start), math.inf)])
+    ).lyapunov
     if lyapunov is None or not 0 < lyapunov[-1] < math.inf:
         return None
     arrival = time_to_accuracy(theorem, float(lyapunov[-1]), 0.0).time
-    return arrival and start + 1.2 * (arrival - start)
+    return arrival and start + PAST_ARRIVAL * (arrival - start)
 
 
-def simulation_of(result: Result, **choices: Any) -> Simulation:
-    """`choices` are those of `trajectory`."""
-    theorem, bound = result.theorem, None
-    if theorem and result.decay == "finite_time" and choices.get("until") is None:
-        choices["until"] = _past_arrival(theorem, choices)
-    run = trajectory(result.system, theorem, **choices)
-    no_bound = run.objection if theorem else "no theorem is at hand"
-    if theorem and run.lyapunov is not None and not no_bound:
-        started = run.times >= to_float(theorem.claim.start)
-        if not started.any():
-            no_bound = "the run ends before the theorem starts"
-        elif not math.isfinite(initial := float(run.lyapunov[started][0])):
-            no_bound = "V is not finite at the start"
-        else:
-            bound = np.full(len(run.times), math.nan)
-            bound[started] = [bound_value(theorem, max(initial, 0.0), float(time)) for time in run.times[started]]
-    return Simulation(**vars(run), result=result, bound=bound, no_bound=no_bound)
+def _bound(theorem: Theorem | None, path: Trajectory) -> tuple[Array | None, str | None]:
+    """The theorem's bound at the recorded times, or why there is none."""
+    if theorem is None or path.lyapunov is None:
+        return None, "no theorem is at hand"
+    if path.objection:
+        return None, path.objection
+    if not (started := path.times >= to_float(theorem.claim.start)).any():
+        return None, "the run ends before the theorem starts"
+    if not math.isfinite(initial := float(path.lyapunov[started][0])):
+        return None, "V is not finite at the start"
+    bound = np.full(len(path.times), math.nan)
+    bound[started] = [bound_value(theorem, max(initial, 0.0), float(time)) for time in path.times[started]]
+    return bound, None
+
+
+@quietly
+def _excess(run: Run, path: Trajectory, bound: Array) -> str | None:
+    """In words, where the measure first exceeds its bound by more than the errors of the scheme and of sampling.
+
+    The sampling error is judged by Student's distribution. Markov's inequality serves where that says nothing, as with
+    one path, or with one path far above all others.
+    """
+    allowed = bound * (1 + run.scheme.error) + path.rounding
+    exceeds = (path.measure > allowed) | (np.isnan(path.measure) & np.isfinite(bound))
+    if run.is_random and exceeds.any():
+        from scipy.special import stdtrit
+
+        is_significant = path.measure - stdtrit(path.paths - 1, 1 - FALSE_ALARM) * path.standard_error > allowed
+        exceeds &= is_significant | ~(path.measure <= allowed / FALSE_ALARM)
+    if not exceeds.any():
+        return None
+    index = exceeds.argmax()
+    return (
+        f"at {run.system.clock.name} = {path.times[index]:g} the {'mean' if path.paths > 1 else 'measure'} is"
+        f" {path.measure[index]:.5g}, above its bound {bound[index]:.5g}. The function may be outside the class where"
+        " it was not tested, or the run may be inaccurate"
+    )

@@ -2,6 +2,7 @@
 
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy.special import j1
 import lyapcert
 from lyapcert import ProblemError
 from lyapcert.cli import main
+from lyapcert.report import simulation
 from lyapcert.studies import functions
 from lyapcert.studies.functions import Function
 
@@ -206,6 +208,31 @@ def test_the_slowest_function_decays_at_the_limit():
     assert found.measure[1:] / found.measure[:-1] == pytest.approx(0.81)
 
 
+def test_a_slowest_function_that_starts_late_is_run_from_there_beside_a_bound():
+    """From x[0], the step 2/(k + 1) lands on the minimiser of x^2/2 at k = 2. Later it gives x[k] = 90/(k (k - 1))."""
+    dynamics = "x[k+1] = x[k] - 2/(k + 1)*grad f(x[k])"
+    found = lyapcert.simulate(dynamics, "f: strongly_convex(1), smooth(3/2)", measure=DISTANCE, function="slowest")
+    assert found.measure == pytest.approx((90 / (found.times * (found.times - 1))) ** 2)
+    assert found.failure is None and 0.1 < found.closest <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("step", ["1", "(t+1)^(-1/2)"])
+def test_the_slowest_function_runs_in_the_dimension_of_a_brownian_motion(step):
+    sde, params = "dx = -h*grad f(x)*dt + h*dB", {"h": step, "dim": 3}
+    found = lyapcert.simulate(sde, "f: strongly_convex(1)", params, DISTANCE, function="slowest", steps=500)
+    assert found.failure is None and found.bound is not None
+
+
+def test_a_function_that_is_only_used_through_prox_may_be_measured_elsewhere():
+    dynamics = "x[k+1] = prox(f, x[k]); z[k+1] = z[k] + (x[k+1] - z[k])/(k + 1)"
+    V = "k*(f(z) - f*) + |x - x*|^2/2"
+    result = lyapcert.certify(dynamics, "f: convex", measure="f(z) - f*", lyapunov=V)
+    assert result.limit == pytest.approx(1)
+    for function in ("l1(0.1)", "huber", "slowest"):
+        found = lyapcert.simulate(result, function=function, until=100)
+        assert found.failure is None and found.measure[-1] > 0
+
+
 def test_the_slowest_function_of_the_oscillator_is_no_quadratic():
     found = lyapcert.simulate("polyak", params={"mu": 1}, function="slowest", until=5)
     late = found.times > 3
@@ -216,7 +243,74 @@ def test_divergence_ends_the_run_and_keeps_what_came_before():
     found = lyapcert.simulate("x[k+1] = x[k] - 4*grad f(x[k])", SMOOTH, function=UNIT)
     assert "diverges" in found.stopped
     assert found.states["x"][:4, 0] == pytest.approx([1, -3, 9, -27])
-    assert found.bound is None
+    assert found.bound is None and found.failure == found.stopped and found.closest is None
+
+
+def test_a_stiff_sde_takes_stable_steps_and_reaches_its_exact_variance():
+    """The variance of a coordinate tends to s2/(2 dim curvature)."""
+    stiff = "f: strongly_convex(1), smooth(1e4); S: noise(1)"
+    found = lyapcert.simulate("sde-constant-step", stiff, dim=2, initial=[0, 1], until=1, paths=400)
+    assert found.failure is None and 0 < found.closest < 1
+    assert found.measure[-1] == pytest.approx((1 - math.exp(-2)) / 4, rel=0.2)
+    assert abs(found.states["x"][-1, 1]) < 5 * math.sqrt(1 / 4e4)
+
+
+def test_an_sde_that_no_step_within_the_limit_can_follow_is_refused():
+    with pytest.raises(ProblemError, match=r"(?s)needs about 5.0e\+08 steps.*until = 0.0099"):
+        lyapcert.simulate("sde-constant-step", "f: strongly_convex(1), smooth(1e8); S: noise(1)")
+
+
+@pytest.mark.parametrize("damping", ["0", "1/100", "3/t", "12/t"])
+def test_an_sde_without_noise_follows_its_flow_whatever_steps_are_asked_for(damping):
+    choices = {"function": "quadratic(4, 4)", "dim": 1, "measure": "|v|^2 + 4*|x - x*|^2", "until": 40}
+    flow = run(f"x' = v; v' = -{damping}*v - grad f(x)", **choices)
+    sde = f"dx = v*dt; dv = -{damping}*v*dt - grad f(x)*dt + S*dB"
+    found = run(sde, "f: convex; S: noise(1)", noise=0, steps=10, paths=1, **choices)
+    assert math.log(found.measure[-1]) == pytest.approx(math.log(flow.measure[-1]), rel=0.03, abs=0.05)
+
+
+def test_a_matrix_that_is_taken_at_two_points_is_one_constant_matrix():
+    sde = "dx = -grad f(x)*dt + S(x)*dB; dy = -grad f(y)*dt + S(y)*dB"
+    choices = {"function": UNIT, "initial": {"x": 1, "y": 0}, "until": 2, "steps": 200}
+    found = lyapcert.simulate(sde, "f: strongly_convex(1); S: noise(1)", measure="|x - y|^2", **choices)
+    assert found.failure is None and found.measure == pytest.approx(np.exp(-2 * found.times), rel=1e-3)
+
+
+@pytest.mark.parametrize("dynamics", [FLOW, DESCENT, SGD, "dx = -grad f(x)*dt + S*dB"])
+def test_a_run_above_its_bound_fails_everywhere(dynamics, monkeypatch, capsys):
+    """No true theorem is exceeded, so the bound is halved."""
+    noise = "; S: noise(1)" if "dB" in dynamics else "; e: noise(1)" if "e[k]" in dynamics else ""
+    command = ["simulate", dynamics, "--assume", SMOOTH + noise, "--measure", DISTANCE, "--steps", "500"]
+    command += ["--function", "quadratic(1, 1)"]
+    assert main(command) == 0 and "of its bound" in capsys.readouterr().out
+    true = simulation.bound_value
+    monkeypatch.setattr(simulation, "bound_value", lambda theorem, V, t: true(theorem, V, t) / (2 if t else 1))
+    assert main(command) == 1
+    assert "The run failed" in (text := capsys.readouterr().out) and "reaches" not in text
+    assert main([*command, "--json"]) == 1
+    assert "above its bound" in json.loads(capsys.readouterr().out)["failure"]
+
+
+@pytest.mark.parametrize("paths", [1, 2, 5, 200])
+def test_sampling_error_is_no_failure_where_the_bound_is_attained(paths):
+    result = lyapcert.certify("sde-constant-step")
+    for seed in range(3):
+        assert lyapcert.simulate(result, function=UNIT, steps=300, paths=paths, seed=seed).failure is None
+
+
+def test_a_run_that_ends_early_fails_even_without_a_bound(capsys):
+    assert main(["simulate", "x[k+1] = x[k] - 4*grad f(x[k])", "--assume", SMOOTH, "--no-bound"]) == 1
+    assert "The run failed: the solution diverges" in capsys.readouterr().out
+    assert main(["simulate", FLOW, "--assume", SMOOTH, "--steps", "5", "--json"]) == 1
+    assert "5 steps" in json.loads(capsys.readouterr().out)["failure"]
+
+
+def test_flows_run_side_by_side_in_threads():
+    def last(curvature):
+        return run(FLOW, function=functions.quadratic(curvature, curvature, dim=1), until=1).states["x"][-1, 0]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(last, range(1, 9))) == pytest.approx(np.exp(-np.arange(1, 9)), rel=1e-7)
 
 
 @pytest.mark.parametrize(

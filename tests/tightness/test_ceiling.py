@@ -16,8 +16,8 @@ from lyapcert.language import read_problem
 from lyapcert.model.system import system_of
 from lyapcert.sdp.backends import backend
 from lyapcert.search.driver import search
+from lyapcert.studies.simulate.slow_solutions import slow_solution
 from lyapcert.tightness.ceiling.search import ceiling, no_certificate
-from lyapcert.tightness.slow_functions.search import limit
 
 CLARABEL = backend("clarabel")
 FLOW, POLYAK = "x' = -grad f(x)", "x'' + 2*x' + grad f(x) = 0"
@@ -189,7 +189,7 @@ def test_no_theorem_beats_a_ceiling_or_a_limit(seed):
     else:
         rate = to_float(theorem.claim.rate)
         assert theorem.claim.rate <= above.rate and to_float(above.rate) <= rate * (1 + 1e-4)
-        assert rate <= limit(problem, theorem.claim.decay).rate
+        assert rate <= slow_solution(problem, theorem.claim.decay).rate
 
 
 def test_a_stretched_ceiling_names_its_stretch():

@@ -1,6 +1,7 @@
 """Slow functions against eigenvalues, and against simulations that know nothing of the model."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,13 +10,15 @@ from scipy.integrate import solve_ivp
 import lyapcert
 from lyapcert.language import read_problem
 from lyapcert.model.system import system_of
-from lyapcert.tightness.slow_functions.search import limit
+from lyapcert.studies.simulate.slow_solutions import confirmed, slow_solution
+from lyapcert.tightness.slow_functions.functions import Linear
+from lyapcert.tightness.slow_functions.search import slowest_solution
 
 HEAVY_BALL = "x[k+1] = x[k] + b*(x[k] - x[k-1]) - a*grad f(x[k])"
 
 
 def limit_of(dynamics, assume, decay=None, **more):
-    return limit(system_of(read_problem(dynamics=dynamics, assume=assume, **more)), decay)
+    return slow_solution(system_of(read_problem(dynamics=dynamics, assume=assume, **more)), decay)
 
 
 def heavy_ball(found, a, b, steps):
@@ -173,4 +176,49 @@ def test_a_class_of_the_users_own_has_its_slow_members():
 def test_a_slow_solution_starts_after_the_steps_that_land_on_the_minimiser():
     """On x^2/2 the first step, of length 1, ends at 0."""
     result = lyapcert.certify("x[k+1] = x[k] - grad f(x[k])/(k + 1)", "f: strongly_convex(1), smooth(2)")
-    assert result.limit == pytest.approx(2) and "x[k] = 1 at a late k" in str(result.slow_function)
+    found = result.slow_function
+    assert found.rate == pytest.approx(2) and str(found).endswith("f(x) = |x|^2/2, from x[1] = 1.")
+
+
+def test_a_summand_is_never_so_concave_that_it_has_no_proximal_point():
+    found = limit_of("x[k+1] = prox(g, x[k] - grad f(x[k]))", "f: strongly_convex(3), smooth(4); g: weakly_convex(2)")
+    assert found.rate == 0 and found.functions["g"].slope > -1
+
+
+def test_a_power_has_its_proximal_map():
+    f = limit_of("x[k+1] = prox(2*f, x[k])", "f: lojasiewicz(1, 3/4)", "polynomial").functions["f"]
+    x = np.array([[-300.0], [0.0], [1e-3], [2.0]])
+    assert f.prox(x, 2) + 2 * f.gradient(f.prox(x, 2)) == pytest.approx(x, rel=1e-12)
+
+
+def test_a_candidate_that_does_not_show_its_rate_is_dropped():
+    found = limit_of("x[k+1] = x[k] - grad f(x[k])/4", "f: strongly_convex(1), smooth(2)")
+    assert confirmed(found).rate == found.rate == pytest.approx(7 / 16)
+    for changes in (
+        {"rate": 0.43},
+        {"rate": 0.44},
+        {"rate": 0.1, "kind": "asymptotic"},
+        {"functions": {"f": Linear(4)}},
+    ):
+        assert confirmed(replace(found, **changes)) is None
+    assert confirmed(replace(found, rate=1 - (7 / 8) ** 2, functions={"f": Linear(0.5)})) is None  # outside the class
+    flow = limit_of("x'' + 3*x' + grad f(x) = 0", "f: strongly_convex(1), smooth(2)")
+    assert confirmed(flow) and not confirmed(replace(flow, rate=flow.rate * 0.999))
+    assert not confirmed(replace(flow, start={"x": np.array([[1.0], [0.0]])}))
+
+
+def test_a_rate_below_the_proved_one_is_an_error_and_no_limit():
+    result = lyapcert.certify("x' = -grad f(x)", "f: strongly_convex(1)")
+    with pytest.warns(RuntimeWarning, match="contradicts"):
+        found = slowest_solution(result.system, lambda slow: replace(slow, rate=1.999), result.decay, result.theorem)
+    assert found is None
+
+
+def test_noise_that_cancels_between_two_points_is_not_said_to_build_up():
+    """On a slow function S is a constant matrix, so x - y forgets its start and sees no noise."""
+    pair = "dx = h*(-grad f(x)*dt + S(x)*dB); dy = h*(-grad f(y)*dt + S(y)*d{})"
+    more = {"params": {"h": "(t+1)^(-1/2)"}, "measure": "|x - y|^2"}
+    assume = "f: strongly_convex(1); S: noise(1)"
+    assert limit_of(pair.format("B"), assume, "polynomial", **more) is None
+    independent = limit_of(pair.format("W"), assume, "polynomial", **more)
+    assert independent.noisy and independent.rate == pytest.approx(0.5)

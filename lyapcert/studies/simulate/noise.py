@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from lyapcert.errors import ProblemError
+from lyapcert.exact.scalars import to_float
+from lyapcert.model.properties import noise as bounds
+from lyapcert.model.system import System
 from lyapcert.studies.functions import Array, Function
 
 
@@ -21,24 +24,28 @@ class Gaussian:
     size: Array | Callable[[float], float]
 
     def scaled(self, normal: Array, time: float) -> Array:
+        """The noise, from standard normal vectors [path, coordinate]."""
         return normal * np.sqrt(self.size(time) / normal.shape[-1]) if callable(self.size) else normal @ self.size.T
 
     def variance(self, points: Array, time: float) -> Any:
+        """E|e|^2, which is the same at all points."""
         return self.size(time) if callable(self.size) else (self.size**2).sum()
 
 
 @dataclass(frozen=True)
 class MiniBatch:
-    """The mean gradient of summands drawn with replacement, less the gradient."""
+    """The mean gradient of `batch` summands drawn with replacement, less the gradient."""
 
     batch: int
     summands: int
     gradients: Callable[[Array, Array], Array]
 
     def sampled_gradient(self, points: Array, random: np.random.Generator) -> Array:
+        """The mean gradient of one batch at each point."""
         return self.gradients(points, random.integers(self.summands, size=(len(points), self.batch))).mean(axis=1)
 
     def variance(self, points: Array, time: float) -> Any:
+        """E|e|^2 at each point, exactly."""
         every = np.broadcast_to(np.arange(self.summands), (len(points), self.summands))
         return self.gradients(points, every).var(axis=1).sum(axis=-1) / self.batch
 
@@ -46,8 +53,23 @@ class MiniBatch:
 Noise = Gaussian | MiniBatch
 
 
+def noise_bounds(system: System) -> dict[str, list[bounds.Noise]]:
+    """What is assumed of each noise, by its name."""
+    return {
+        name: found
+        for name, properties in system.dynamics.properties.items()
+        if (found := [known for known in properties if isinstance(known, bounds.Noise)])
+    }
+
+
+def allowed_variance(bound: bounds.Noise, time: float, gap: Any = 0.0, squared_gradient: Any = 0.0) -> Any:
+    """The greatest E|e|^2 that the bound allows where f - f* and |grad f|^2 are these, by default at the solution."""
+    slope, level = (to_float(x, time) for x in bound.bound())
+    return level + slope * gap - squared_gradient if bound.with_gradient else level
+
+
 def noise_of(name: str, given: object, dim: int, sampled: Function | None) -> Noise:
-    """`sampled` is the function whose gradient a mini-batch would replace."""
+    """From a variance, a matrix or the text batch(n). `sampled` is the function that a batch would sample."""
     if isinstance(given, str) and (match := re.fullmatch(r"\s*batch\(\s*([1-9][0-9]{0,3})\s*\)\s*", given)):
         if sampled is None or sampled.summand_gradients is None:
             cause = "a mini-batch needs an iteration with one gradient, of a function that is a mean of summands"

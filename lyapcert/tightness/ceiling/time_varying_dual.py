@@ -20,7 +20,7 @@ from lyapcert.sdp.points import rounded
 from lyapcert.search.time_varying.exponents import exponent_lattice
 from lyapcert.tightness.ceiling.dual import Dual
 from lyapcert.tightness.dual_points import value_in
-from lyapcert.tightness.slow_functions.flat import natural_orders
+from lyapcert.tightness.slow_functions.response import natural_orders
 
 MOST_VARIABLES = 400
 _DEPTH = 3

@@ -1,70 +1,100 @@
-"""The slowest function of the class that is found. No theorem about the problem has a higher rate than it shows."""
+"""The slowest solution that is found in the class. No theorem about the problem has a higher rate than it shows.
+
+The families work out their rates by formulas, of which most hold only as time grows. So what they propose is a
+candidate, and counts only once a run of the typed equations has confirmed it.
+"""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 
-import numpy as np
-
 from lyapcert.checker.kernel import Theorem
-from lyapcert.exact.scalars import to_float
+from lyapcert.exact.linear import ONE
+from lyapcert.exact.rounding import float_below
 from lyapcert.model.decays import DecayName
 from lyapcert.model.system import System
 from lyapcert.sdp.floats import quietly
 from lyapcert.tightness.dual_points import FAILURES
-from lyapcert.tightness.slow_functions.flat import creepers
-from lyapcert.tightness.slow_functions.functions import Limit
-from lyapcert.tightness.slow_functions.linear import LinearSearch
-from lyapcert.tightness.slow_functions.lure import Loop
+from lyapcert.tightness.slow_functions.decay import DecayKind
+from lyapcert.tightness.slow_functions.flat import flat_functions
+from lyapcert.tightness.slow_functions.linear import linear_functions
+from lyapcert.tightness.slow_functions.lure import LureSystem
 from lyapcert.tightness.slow_functions.oscillation import oscillations
-from lyapcert.tightness.slow_functions.rates import Scale
+from lyapcert.tightness.slow_functions.powers import powers_of_the_norm
+from lyapcert.tightness.slow_functions.solution import SlowSolution
 from lyapcert.tightness.slow_functions.spirals import spirals
 
-__all__ = ["Limit", "limit"]
+MEETS_THE_THEOREM = 1e-5
+"""A rate this close to the proved one, as a share of it, ends the search. It is well within what is called tight."""
+SAME_RATE = 1e-12
+"""Rates that differ by this share differ by rounding. The earlier, simpler candidate is then kept."""
+MOST_SPIRALS = 2
+"""They come from the slowest on, and each is costly to check."""
 
-_MET = 1e-5
-"""A function this close to the proved rate, as a share of it, ends the search."""
+Confirm = Callable[[SlowSolution], SlowSolution | None]
+"""Runs a candidate. Returns it, perhaps with a later start, if it shows its rate, and otherwise None."""
 
 
 @quietly
-def limit(system: System, decay: DecayName | None = None, theorem: Theorem | None = None) -> Limit | None:
-    """In this kind of decay, by default the fastest. The theorem tells when to stop, and whether it has a floor."""
-    kinds = system.clock.decays
-    scale = Scale(decay or kinds[0], theorem.claim.stretch if theorem else None)
+def slowest_solution(
+    system: System, confirm: Confirm, decay: DecayName | None = None, theorem: Theorem | None = None
+) -> SlowSolution | None:
+    """The slowest confirmed solution in this kind of decay, by default the fastest kind. None proves nothing.
+
+    The theorem tells the stretch, when to stop, and whether the rate speaks of the noise.
+    """
+    kind = DecayKind.named(decay or system.clock.constant_decay, theorem.claim.stretch if theorem else ONE)
     # Noise is left behind by starting far away, which needs a class that looks the same at every scale.
-    if scale.decay not in kinds or system.problem.region or (system.powers and system.noisy):
+    if kind.name not in system.clock.decays or system.problem.region or (system.powers and system.noisy):
         return None
-    loop, best = cache(lambda: Loop(system)), None
-    enough = to_float(theorem.claim.rate) * (1 + _MET) if theorem else 0.0
+    proved = float_below(theorem.claim.rate) if theorem and theorem.claim.decay == kind.name else 0.0
+    waiting: list[SlowSolution] = []
+
+    def confirmed(candidate: SlowSolution) -> SlowSolution | None:
+        found = confirm(replace(candidate, stretch=kind.stretch) if kind.name == "stretched" else candidate)
+        return found and _consistent(found, proved)
+
+    for candidate in _candidates(system, kind, theorem, lambda: waiting[0].rate if waiting else 1.0):
+        if candidate.rate > proved * (1 + MEETS_THE_THEOREM):
+            waiting.insert(sum(other.rate * (1 - SAME_RATE) <= candidate.rate for other in waiting), candidate)
+        elif found := confirmed(candidate):
+            return found
+    return next(filter(None, map(confirmed, waiting)), None)
+
+
+def _candidates(
+    system: System, kind: DecayKind, theorem: Theorem | None, least_so_far: Callable[[], float]
+) -> Iterator[SlowSolution]:
+    """Those of each family in turn, the cheapest first. A family that fails on its numbers is passed over."""
     # Above a floor, the rate speaks of the start being forgotten, and not of the noise.
-    noisy = system.noisy and not (theorem and theorem.floor)
-    families: list[Callable[[], Iterator[Limit]]] = [
-        lambda: _linear(loop(), scale),
-        lambda: oscillations(loop(), scale),
-        lambda: creepers(loop(), scale, noisy) if scale.decay != kinds[0] or system.varying else iter(()),
-        lambda: islice(spirals(loop(), best.rate if best else 1.0), int(scale.decay == kinds[0])),
-    ]
-    for family in families:
-        with suppress(*FAILURES), np.errstate(all="ignore"):
-            for found in family():
-                if best is None or found.rate < best.rate * (1 - 1e-12):
-                    best = replace(found, clock=system.problem.clock)
-                if best.rate <= enough:
-                    return best
-    return best
+    with_noise = system.noisy and not (theorem and theorem.floor)
+    with suppress(*FAILURES):
+        lure = LureSystem(system)
+        families: list[Callable[[], Iterator[SlowSolution]]] = [
+            lambda: linear_functions(lure, kind),
+            lambda: oscillations(lure, kind),
+            lambda: powers_of_the_norm(lure, kind),
+            lambda: flat_functions(lure, kind, with_noise),
+        ]
+        if kind.name == system.clock.constant_decay:
+            families.append(lambda: islice(spirals(lure, least_so_far()), MOST_SPIRALS))
+        for family in families:
+            with suppress(*FAILURES):
+                yield from family()
 
 
-def _linear(loop: Loop, scale: Scale) -> Iterator[Limit]:
-    """In a slower kind of decay, one eigenvalue tells only if it is no decay at all."""
-    fastest = loop.system.clock.constant_decay
-    if scale.decay == fastest or not loop.system.varying:
-        search = LinearSearch(loop)
-        if scale.decay == "polynomial":
-            yield from search.slow_turns()
-        for found in search.limits():
-            if scale.decay == fastest or not found.rate:
-                yield replace(found, decay=scale.decay)
+def _consistent(found: SlowSolution, proved: float) -> SlowSolution | None:
+    """A solution cannot be slower than a theorem allows. One that claims to be is an error, and is never a limit."""
+    if found.rate >= proved * (1 - SAME_RATE):
+        return replace(found, rate=max(found.rate, proved))
+    warnings.warn(
+        f"lyapcert has a fault; please report this problem. It proved the rate {proved!r}, and has discarded a slow"
+        f" function that contradicts it: {found}",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+    return None

@@ -1,0 +1,109 @@
+"""The typed equations, solved for what they define: each variable's highest derivative or newest iterate.
+
+The equations are linear in their vectors. Call those that they define the unknowns, and all others the leaves: lower
+derivatives, older iterates, gradients and noises. Then U(t) unknowns + L(t) leaves = 0, and the weights are -U^-1 L.
+"""
+
+from __future__ import annotations
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+from flint import fmpq_mat
+
+from lyapcert.errors import ProblemError
+from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import to_float
+from lyapcert.model.syntax import Node, Number, Operation, Symbol, Variable, walk
+from lyapcert.model.system import System
+from lyapcert.studies.functions import Array
+from lyapcert.studies.simulate.expressions import compiled
+
+ORDINARY_TIMES = np.array([1234.56789, math.pi * 1234.56789])
+"""No typed coefficient vanishes or has a pole at these, and one that is the same at both is constant."""
+CANCELLED = 1e-13
+"""A weight that is this share of the terms which add up to it is zero, but for rounding."""
+
+
+class Equations:
+    """The weights of one problem.
+
+    Attributes:
+        orders: for each variable, the orders that are its state. The unknown has the order just after them.
+        noise_orders: the index at which the equations of an iteration read each noise.
+        states: the name and the order of each state.
+        leaves: the vectors that the unknowns combine.
+        needs: for each unknown, the leaves on which it depends.
+    """
+
+    def __init__(self, system: System) -> None:
+        problem = system.problem
+        variables = [node for node in walk(*problem.equations) if isinstance(node, Variable)]
+        self.noise_orders = {node.name: node.order for node in variables if node.role == "noise"}
+        self.orders: dict[str, range] = {}
+        for name in dict.fromkeys(node.name for node in variables if node.role != "noise"):
+            typed = [node.order for node in variables if node.name == name]
+            # The state of a flow goes down to the variable itself, even if only its derivatives are typed.
+            self.orders[name] = range(min(typed) * system.clock.step, max(typed))
+        self.states = [(name, order) for name, orders in self.orders.items() for order in orders]
+
+        unknowns: list[Node] = [Variable("state", name, orders.stop) for name, orders in self.orders.items()]
+        sides = [side for equation in problem.equations for side in (equation.left, equation.right)]
+        self.leaves = list(dict.fromkeys(leaf for side in sides for leaf in _vectors_in(side) if leaf not in unknowns))
+        # With a unit vector in the place of each vector, an equation evaluates to its own coefficients.
+        units = dict(zip(unknowns + self.leaves, np.eye(len(unknowns) + len(self.leaves)), strict=True))
+        self._width, params = len(units), dict(problem.params)
+        self._sides = [compiled(side, params, lambda node: lambda at: units[_as_state(node)]) for side in sides]
+
+        early, late = self._coefficients(ORDINARY_TIMES)
+        self.needs = self._needs(early)
+        self._constant_weights = self._solved(early) if np.array_equal(early, late) else None
+
+    def weights(self, times: Array) -> Array:
+        """An array [time, unknown, leaf], which is not finite where the equations are singular."""
+        if self._constant_weights is not None:
+            return np.broadcast_to(self._constant_weights, (len(times), *self._constant_weights.shape))
+        table = self._coefficients(np.asarray(times, dtype=float))
+        table[np.linalg.det(table[..., : len(self.orders)]) == 0] = math.nan
+        return self._solved(table)
+
+    def weights_at(self, time: float) -> Array:
+        """The array [unknown, leaf] of one time."""
+        return self.weights(np.array([time]))[0]
+
+    def are_regular_at(self, time: float) -> bool:
+        """Whether the equations can be solved for their unknowns at this time."""
+        return bool(np.isfinite(self.weights_at(time)).all())
+
+    def _coefficients(self, times: Array) -> Array:
+        """[U L] at each time."""
+        at, table = SimpleNamespace(time=times[:, None]), np.empty((len(times), len(self.orders), self._width))
+        for index, (left, right) in enumerate(zip(self._sides[::2], self._sides[1::2], strict=True)):
+            table[:, index] = left(at) - right(at)
+        return table
+
+    def _solved(self, table: Array) -> Array:
+        return -np.linalg.solve(table[..., : len(self.orders)], table[..., len(self.orders) :])
+
+    def _needs(self, table: Array) -> list[list[int]]:
+        """U is inverted exactly. Rounding could make y depend on grad f(y), and so the evaluation circular."""
+        if not np.isfinite(table).all():
+            raise ProblemError("the coefficients of the equations are beyond the range of floating point")
+        count = len(self.orders)
+        exact = fmpq_mat(count, count, [from_float(float(x)) for x in table[:, :count].flat]).inv()
+        inverse = np.array([to_float(x) for x in exact.entries()]).reshape(count, count)
+        matters = abs(inverse @ table[:, count:]) > CANCELLED * (abs(inverse) @ abs(table[:, count:]))
+        return [np.flatnonzero(row).tolist() for row in matters]
+
+
+def _vectors_in(node: Node) -> list[Node]:
+    """The vectors of which the expression is a combination. Those inside a call do not count."""
+    if isinstance(node, Operation):
+        return [leaf for operand in node.operands for leaf in _vectors_in(operand)]
+    return [] if isinstance(node, Number | Symbol) else [_as_state(node)]
+
+
+def _as_state(node: Node) -> Node:
+    """The dx of an SDE is x' dt, and dt counts as 1."""
+    return Variable("state", node.name, node.order) if isinstance(node, Variable) and node.role != "noise" else node
