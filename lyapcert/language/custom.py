@@ -1,26 +1,32 @@
-"""Classes that users define by their inequalities."""
+"""The classes that users define, from their tables of inequalities to trees."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from lyapcert.errors import ProblemError
 from lyapcert.language import limits
-from lyapcert.language.expressions import relations
-from lyapcert.language.grammar import parse
-from lyapcert.language.idioms import spell
-from lyapcert.language.roles import Roles, canonical_name
+from lyapcert.language.arguments import texts
+from lyapcert.language.grammar.parser import parse
+from lyapcert.language.grammar.words import Context
+from lyapcert.language.meaning.expressions import relations
+from lyapcert.language.meaning.optimum import optimal_value
+from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.signatures import signatures
-from lyapcert.language.tokens import KEYWORDS, Context
-from lyapcert.language.values import texts
-from lyapcert.model.syntax import Call, CustomClass, Relation, Variable, walk
+from lyapcert.language.spelling.idioms import spell
+from lyapcert.language.spelling.names import canonical_name
+from lyapcert.language.spelling.typefaces import refuse_merged_names
+from lyapcert.language.spelling.vocabulary import KEYWORDS
+from lyapcert.model.syntax import Call, CustomClass, Relation, Variable, rewritten, walk
 
 _EXAMPLE = "<A(x) - A(y), x - y> >= mu*|x - y|^2"
 _SHAPE = 'Write {"name": {"of": "function" or "operator", "parameters": [names], "inequalities": [text]}}.'
 
 
 def read_classes(classes: object) -> tuple[CustomClass, ...]:
+    """The classes in a mapping from each name to its definition, sorted by name. None holds no class."""
     if classes is None:
         return ()
     if not isinstance(classes, Mapping):
@@ -72,4 +78,10 @@ def _read_class(name: str, kind: str, parameters: list[str], inequalities: list[
         if moves or (isinstance(node, Call) and node.kind not in ("value", "gradient", "operator")):
             remedy = "Use f(x), grad f(x) or A(x) at the points x, y and x*."
             raise ProblemError("this cannot stand in the definition of a class", node.place, remedy)
+    refuse_merged_names(roles.typed_names(), names)
+    # In a definition, x* is the solution.
+    found = [
+        replace(each, left=rewritten(each.left, optimal_value), right=rewritten(each.right, optimal_value))
+        for each in found
+    ]
     return CustomClass(name, kind, names, tuple(found))  # type: ignore[arg-type]

@@ -1,17 +1,24 @@
-"""Stated limits on input, set well above real use."""
+"""The limits on the size of input. They lie well above real use, and keep the time to read or refuse a text short."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple, TypeVar
 
 from lyapcert.errors import Place, ProblemError
 
+Result = TypeVar("Result")
+
 
 class Limit(NamedTuple):
+    """The most that is allowed of something, and the words that follow that number in a refusal."""
+
     most: int
     what: str
 
     def enforce(self, size: int, place: Place | None = None) -> None:
+        """Refuse a size past the limit."""
         if size > self.most:
             raise ProblemError(f"too large: the limit is {self.most} {self.what}", place, "Write a smaller problem.")
 
@@ -29,5 +36,17 @@ DIGITS = Limit(20_000, "digits in a number")
 EXPONENT = Limit(1_000, "for a decimal exponent")
 COPIES = Limit(5_000, "symbols repeated in expanding a[k+1] or (A + B)(x)")
 
-CACHED = 2_000
-"""Longer texts are read afresh each time, so that the caches stay small."""
+_LONGEST_CACHED = 2_000  # characters; with the next, this bounds the memory that a cache holds
+_CACHE_SIZE = 256  # texts; a sweep reads the same few at every point
+
+
+def cached_if_short(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Remember the results of a function whose first argument is a text or a Source, unless that text is long."""
+    cached = lru_cache(maxsize=_CACHE_SIZE)(function)
+
+    @wraps(function)
+    def call(text: Any, *others: Any) -> Result:
+        typed = text if isinstance(text, str) else text.typed
+        return (cached if len(typed) <= _LONGEST_CACHED else function)(text, *others)
+
+    return call

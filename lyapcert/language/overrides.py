@@ -6,13 +6,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from lyapcert.language import assumptions
-from lyapcert.language.alphabet import NAME
+from lyapcert.language.arguments import texts, value_texts
 from lyapcert.language.custom import read_classes
-from lyapcert.language.idioms import spell
-from lyapcert.language.parameters import closure, range_sources, value_texts
+from lyapcert.language.grammar.assumptions import Clause
+from lyapcert.language.grammar.ranges import inequalities
+from lyapcert.language.meaning.assumptions import read_assumption_texts
+from lyapcert.language.meaning.parameters import with_needs
 from lyapcert.language.signatures import signatures
-from lyapcert.language.values import texts
+from lyapcert.language.spelling.idioms import spell
+from lyapcert.language.spelling.vocabulary import NAME
 
 
 def overridden_assumptions(stored: object, given: object, classes: object) -> list[str]:
@@ -20,7 +22,7 @@ def overridden_assumptions(stored: object, given: object, classes: object) -> li
     replaced = {clause.subject for clause in _clauses(given, classes)}
     return texts(given, "assume") + [
         f"{subject}: {name}" + (f"({', '.join(argument.text for argument in arguments)})" if arguments else "")
-        for subject, name, arguments, _ in _clauses(stored, classes)
+        for subject, name, arguments, _, _ in _clauses(stored, classes)
         if subject not in replaced
     ]
 
@@ -31,15 +33,14 @@ def overridden_values(stored: Mapping[str, Any], given: Mapping[str, Any], merge
     A stored value goes when its parameter gets a range, or when all that used it has been replaced.
     """
     old, new = value_texts(stored["params"]), value_texts(given.get("params"))
-    ranged = range_sources(texts(given.get("for_all"), "for_all"))[1]
+    ranged = inequalities(texts(given.get("for_all"), "for_all"))[1]
     kept = {name: value for name, value in old.items() if name not in ranged}
     idle = _used(stored, old) - _used(merged, kept | new)
     return {name: value for name, value in kept.items() if name not in idle} | new
 
 
-def _clauses(assume: object, classes: object) -> list[assumptions.Clause]:
-    known = signatures(read_classes(classes))
-    return [clause for text in texts(assume, "assume") for clause in assumptions.clauses(text, known)]
+def _clauses(assume: object, classes: object) -> tuple[Clause, ...]:
+    return read_assumption_texts(texts(assume, "assume"), signatures(read_classes(classes))).clauses
 
 
 def _used(arguments: Mapping[str, Any], values: Mapping[str, str]) -> set[str]:
@@ -53,4 +54,4 @@ def _used(arguments: Mapping[str, Any], values: Mapping[str, str]) -> set[str]:
     ]
     clauses = _clauses(arguments.get("assume"), arguments.get("classes"))
     written += [argument.text for clause in clauses for argument in clause.arguments]
-    return closure(set().union(*map(names, written)), {name: names(value) for name, value in values.items()})
+    return with_needs(set().union(*map(names, written)), {name: names(value) for name, value in values.items()})

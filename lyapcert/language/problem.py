@@ -1,57 +1,34 @@
-"""From the arguments that a user gives to a Problem."""
+"""From the arguments that a user gives to a Problem: the three stages, in order."""
 
 from __future__ import annotations
 
 import numbers
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from lyapcert.errors import Place, ProblemError
-from lyapcert.language import assumptions, dynamics, limits, parameters
-from lyapcert.language.alphabet import NAME
-from lyapcert.language.calls import inclusion
+from lyapcert.errors import ProblemError
+from lyapcert.language import limits
+from lyapcert.language.arguments import one_text, texts, value_text, value_texts
 from lyapcert.language.custom import read_classes
-from lyapcert.language.expressions import expression, relations
-from lyapcert.language.glued import Splitter
-from lyapcert.language.grammar import Statement, Term, parse
-from lyapcert.language.idioms import spell
-from lyapcert.language.roles import Roles, is_short, suggestion
+from lyapcert.language.draft import Draft, draft_of
+from lyapcert.language.grammar.glued import Splitter
+from lyapcert.language.grammar.numbers import plain_number
+from lyapcert.language.grammar.parser import parse
+from lyapcert.language.grammar.words import Context
+from lyapcert.language.meaning import parameters
+from lyapcert.language.meaning.assumptions import check_remarks, read_assumptions
+from lyapcert.language.meaning.equations import read_equations
+from lyapcert.language.meaning.expressions import expression
+from lyapcert.language.meaning.goals import goal_statement
+from lyapcert.language.meaning.optimum import with_optimal_values
+from lyapcert.language.meaning.roles import Roles
+from lyapcert.language.meaning.states import find_differentials, find_states
+from lyapcert.language.meaning.trees import used_names
 from lyapcert.language.signatures import signatures
-from lyapcert.language.source import Source, typed
-from lyapcert.language.tokens import Context, Word
-from lyapcert.language.values import one_text, plain_number, texts
-from lyapcert.model.syntax import Assumption, Diffusion, Node, Problem, Relation, walk
-
-
-@dataclass(frozen=True)
-class _Parts:
-    """A problem in ASCII, before its names have roles."""
-
-    clock: str
-    letter: str
-    equations: tuple[Source, ...]
-    clauses: list[assumptions.Clause]
-    subjects: dict[str, str]
-    values: dict[str, Node | Source]
-    region: list[Source]
-    ranged: dict[str, Place]
-    measure: Source | None
-    lyapunov: Source | None
-
-    def rewritten(self, rewrite: Callable[[Source], Source]) -> _Parts:
-        return replace(
-            self,
-            equations=tuple(map(rewrite, self.equations)),
-            clauses=[clause._replace(arguments=tuple(map(rewrite, clause.arguments))) for clause in self.clauses],
-            values={
-                name: rewrite(value) if isinstance(value, Source) else value for name, value in self.values.items()
-            },
-            measure=self.measure and rewrite(self.measure),
-            lyapunov=self.lyapunov and rewrite(self.lyapunov),
-        )
+from lyapcert.language.spelling.idioms import spell
+from lyapcert.language.spelling.typefaces import refuse_merged_names
+from lyapcert.model.syntax import Diffusion, Node, Problem, walk
 
 
 def read_problem(
@@ -64,178 +41,88 @@ def read_problem(
     classes: Mapping[str, Mapping[str, object]] | None = None,
     memory: int | None = None,
     psd: bool = False,
+    marked: dict[str, str] | None = None,
 ) -> Problem:
-    """Read a problem as people write it. Anything else, or anything with two readings, raises ProblemError."""
+    """Read a problem as people write it. Anything else, or anything with two readings, raises ProblemError.
+
+    The arguments are those of `certify`. If `marked` is given, each parameter that is typed with a time, as h(t) or
+    a[n] are, is entered in it with the letter of that time.
+    """
     if memory is not None and (isinstance(memory, bool) or not isinstance(memory, numbers.Integral) or memory < 0):
         raise ProblemError("memory must be a whole number, 0 or more", None, "Give the number of past iterates in V.")
     limits.MEMORY.enforce(memory or 0)
     if not isinstance(psd, bool):
         raise ProblemError(f"psd must be true or false, not {type(psd).__name__}", None, "Leave out any quotes.")
     customs = read_classes(classes)
-    parts, asides = _parts(
+    draft = draft_of(
         one_text(dynamics, "dynamics"),
         texts(assume, "assume"),
-        parameters.value_texts(params),
+        value_texts(params),
         one_text("" if measure is None else measure, "measure"),
         one_text("" if lyapunov is None else lyapunov, "lyapunov"),
         texts(for_all, "for_all"),
         signatures(customs),
     )
-    return replace(_first_reading(parts), classes=customs, memory=int(memory or 0), psd=psd, unused=asides)
+    problem, roles = _first_reading(draft)
+    if marked is not None:
+        marked.update(dict.fromkeys(sorted(roles.timed), draft.letter))
+    return replace(with_optimal_values(problem), classes=customs, memory=int(memory or 0), psd=psd, unused=draft.asides)
 
 
-def _first_reading(parts: _Parts) -> Problem:
+def read_scalar(text_or_value: object, clock: str, parameters: frozenset[str] = frozenset()) -> Node:
+    """The tree of a number, or of a formula in the clock and the given parameters."""
+    text = value_text(text_or_value, "a number")
+    return plain_number(text) or _formula(text, Context(clock, clock, frozenset(parameters)))
+
+
+@limits.cached_if_short
+def _formula(text: str, context: Context) -> Node:
+    roles = Roles(context)
+    node = parameters.scalar(spell(text), roles)
+    refuse_merged_names(roles.typed_names(), context.parameters)
+    return node
+
+
+def _first_reading(draft: Draft) -> tuple[Problem, Roles]:
     """Only a text with no valid reading as it stands may have its words cut into products, as bx' into b*x'."""
     try:
-        return _problem(parts, glued=False)
+        return _problem(draft, glued=False)
     except ProblemError:
-        splitter = Splitter(parts.equations, {*parts.values, *parts.ranged, *parts.subjects}, parts.letter)
-        parts = parts.rewritten(splitter)
+        splitter = Splitter(draft.equations, {*draft.values, *draft.ranged, *draft.subjects}, draft.letter)
+        draft = draft.rewritten(splitter)
         if not splitter.changed:
             raise
-    return _problem(parts, glued=True)
+    return _problem(draft, glued=True)
 
 
-def _parts(
-    text: str,
-    assume: list[str],
-    values: dict[str, str],
-    measure: str,
-    lyapunov: str,
-    for_all: list[str],
-    signatures: assumptions.Signatures,
-) -> tuple[_Parts, tuple[str, ...]]:
-    limits.TEXT.enforce(sum(map(len, (text, *assume, *values.values(), measure, lyapunov, *for_all))))
-    equations, asides = dynamics.statements(text)
-    clauses = [clause for assumption in assume for clause in assumptions.clauses(assumption, signatures)]
-    limits.STATEMENTS.enforce(len(clauses))
-    region, ranged = parameters.range_sources(for_all)
-    clock, letter = dynamics.find_clock(equations, {*values, *ranged}, {clause.subject for clause in clauses})
-    if letter not in "tk":
-        clauses = [clause._replace(subject=clause.subject.removesuffix(f"_{letter}")) for clause in clauses]
-        for name in [name for name in values if name.endswith(f"_{letter}")]:
-            if name[:-2] in values:
-                raise parameters.two_values(name[:-2], None)
-            values[name[:-2]] = values.pop(name)
-    subjects, declared = assumptions.subjects(clauses, signatures), {*values, *ranged}
-    for name in sorted((declared | subjects.keys()) & {clock, letter}):
-        cause = f"'{name}' is the {'time' if clock == 't' else 'iteration count'}, so it cannot name anything else"
-        raise ProblemError(cause, ranged.get(name), "Choose another name.")
-    for name in sorted(declared & subjects.keys()):
-        raise ProblemError(
-            f"'{name}' has both an assumption and a value or range", ranged.get(name), "Keep one of them."
-        )
-    dynamics.check_asides(asides, letter, declared)
-    if clock == "t" and "d" not in declared:
-        equations = tuple(map(dynamics.join_differentials, equations))
-    spelt = {name: plain_number(value) or spell(value) for name, value in values.items()}
-    goals = (spell(goal) if goal.strip() else None for goal in (measure, lyapunov))
-    parts = _Parts(clock, letter, equations, clauses, subjects, spelt, region, ranged, *goals)
-    return parts, tuple(typed(aside.place()) for aside in asides)
+def _problem(draft: Draft, glued: bool) -> tuple[Problem, Roles]:
+    """Give each name its role, then read each part. `glued` says that words have been cut."""
+    context = Context(draft.clock, draft.letter, frozenset((*draft.values, *draft.ranged)))
+    roles = Roles(context, draft.subjects, draft.sets)
+    statements = [parse(source, context) for source in draft.equations]
+    differentials = find_differentials(statements, roles) if context.is_flow else {}
+    states, definitions = find_states(statements, differentials, roles)
+    if definitions:
+        return _problem(draft.with_definitions(definitions), glued)
 
-
-def _problem(parts: _Parts, glued: bool) -> Problem:
-    context = Context(parts.clock, parts.letter, frozenset((*parts.values, *parts.ranged)))
-    sets = frozenset(clause.subject for clause in parts.clauses if clause.name == "indicator")
-    roles = Roles(context, parts.subjects, sets)
-    statements = [parse(source, context) for source in parts.equations]
-    differentials = dynamics.find_differentials(statements, roles) if parts.clock == "t" else {}
-    states, scalars = dynamics.find_states(statements, replace(roles, differentials=differentials))
-    if scalars:
-        sources = {name: parts.equations[index] for name, index in scalars.items()}
-        given = parts.values | {name: source.cut(source.text.index("=") + 1) for name, source in sources.items()}
-        limits.STATEMENTS.enforce(len(given))
-        others = tuple(source for source in parts.equations if source not in sources.values())
-        return _problem(replace(parts, equations=others, values=given), glued)
-
-    values, needs = parameters.read_values(parts.values, roles)
-    region = parameters.read_region(parts.region, roles)
-    roles.states, roles.differentials = frozenset(states), differentials
-    equations = tuple(_equation(statement, roles) for statement in statements)
-    dynamics.check_system(equations, statements, states, exactly=glued)
-    roles.differentials = {}
-    properties = _properties(parts.clauses, statements, roles)
+    values, needs = parameters.read_values(draft.values, roles)
+    region = parameters.read_region(draft.region, roles)
+    roles.states = frozenset(states)
+    equations = read_equations(statements, states, differentials, roles, glued)
+    assumptions = read_assumptions(draft.sentences.clauses, statements, roles)
+    check_remarks(draft.sentences, equations, roles)
     roles.context = context._replace(angles=True)
-    goals = [source and _goal(source, roles) for source in (parts.measure, parts.lyapunov)]
+    goals = [source and goal_statement(source, roles) for source in (draft.measure, draft.lyapunov)]
     measure, lyapunov = (goal and expression(goal, roles) for goal in goals)
+    refuse_merged_names([*draft.declarations, *roles.typed_names(differentials)], context.parameters)
 
-    nodes = (*equations, *properties, *filter(None, (measure, lyapunov)))
-    kept = parameters.named_in(*nodes)
+    named = used_names(*equations, *assumptions, *filter(None, (measure, lyapunov)))
     if differentials and any(isinstance(node, Diffusion) and not node.matrix for node in walk(*equations)):
-        kept.add("dim")
-    # A parameter that only appears shifted, as a[k+1], is used but has been replaced by its value.
-    shifted = (parameters.mentioned(statement, roles.varying) for statement in (*statements, *filter(None, goals)))
-    _check_use(parts, parameters.closure(kept.union(*shifted), needs), needs)
+        named.add("dim")
+    # A parameter that only appears shifted, as a[k+1], is used, but its value has taken its place.
+    parameters.refuse_unused(draft.values, draft.ranged, named | roles.timed, needs)
     if roles.copied:
-        kept = parameters.closure({*kept, *parts.ranged}, {name: parameters.named_in(values[name]) for name in values})
+        kept = parameters.with_needs({*named, *draft.ranged}, {name: used_names(values[name]) for name in values})
         values = {name: value for name, value in values.items() if name in kept}
-    clock: Any = parts.clock
-    return Problem(clock, equations, properties, tuple(sorted(values.items())), measure, lyapunov, region)
-
-
-def _equation(statement: Statement, roles: Roles) -> Relation:
-    for word, place in statement.words:
-        if word.name == "in":
-            raise inclusion(place)
-    if statement.signs and statement.signs != ["="]:
-        if "<-" in typed(statement.place):
-            remedy = "Write x[k+1] = x[k] - ..., with indices and no arrow."
-        else:
-            remedy = "Separate equations with ';'. Give ranges of parameters with --for-all."
-        raise ProblemError("expected an equation with one '='", statement.place, remedy)
-    (equation,) = relations(statement, roles, ("=",), "x' + grad f(x) = 0")
-    if roles.differentials:
-        dynamics.check_differentials(equation)
-    if not any(word.name in roles.states or word.name in roles.differentials for word, _ in statement.words):
-        if (name := dynamics.defined_name(statement)) in roles.context.parameters:
-            raise parameters.two_values(name, statement.place)
-        raise ProblemError("this equation holds no state", statement.place, "Give values with --set, as in b=2.")
-    return equation
-
-
-def _properties(clauses: list[assumptions.Clause], statements: list[Statement], roles: Roles) -> tuple[Assumption, ...]:
-    used = {word.name for statement in statements for word, _ in statement.words}
-    found = []
-    for subject, name, sources, place in clauses:
-        if subject not in used:
-            cause = f"'{subject}' has an assumption, but the dynamics does not use it"
-            raise ProblemError(cause, place, f"{suggestion(subject, used)}Remove the assumption, or correct the name.")
-        arguments = tuple(parameters.scalar(source, roles) for source in sources)
-        found.append(Assumption(subject, name, arguments, place=place))
-    return tuple(found)
-
-
-def _goal(source: Source, roles: Roles) -> Statement:
-    """A measure or a Lyapunov function, less a leading "V =", expectations and a closing full stop."""
-    taken = {*roles.context.parameters, *roles.states, *roles.subjects}
-    title = re.match(rf"({NAME}) *(?:\([\w,' ]*\)|\[[a-z]\])? *=", source.text)
-    if title and title[1] not in taken:
-        source = source.cut(title.end())
-    statement = parse(source.cut(0, -1) if source.text[-1:] in (".", ",") else source, roles.context)
-    means = [Word(name) for name in ("E", "Ebb") if name not in taken]
-    if not any(word in means for word, _ in statement.words):
-        return statement
-    return statement._replace(sides=[[_without(means, term) for term in side] for side in statement.sides])
-
-
-def _without(means: list[Word], term: Term) -> Term:
-    """With noise, every bound is on the expectation already."""
-    factors = list(term.factors)
-    for index, (mean, operand) in enumerate(pairwise(factors)):
-        if isinstance(mean.atom, Word) and mean.atom in means and not (mean.marks or mean.negated or operand.join):
-            factors[index : index + 2] = [operand._replace(join=mean.join or "*")]
-            break
-    return Term(term.negated, factors)
-
-
-def _check_use(parts: _Parts, used: set[str], needs: dict[str, set[str]]) -> None:
-    for name, place in parts.ranged.items():
-        # A bound such as the L of 0 < mu < L may stand in the range alone. A longer word is a product or a slip.
-        if name not in used and (not is_short(name) or used.isdisjoint(parts.ranged)):
-            remedy = f"{suggestion(name, used)}Remove it, or write a product with *."
-            raise ProblemError(f"'{name}' has a range, but nothing uses it", place, remedy)
-    used = parameters.closure({*used, *parts.ranged}, needs) if parts.ranged else used
-    for name in parts.values:
-        if name not in used:
-            remedy = f"{suggestion(name, used)}Remove the value, or correct the name."
-            raise ProblemError(f"'{name}' has a value, but nothing uses it", None, remedy)
+    problem = Problem(draft.clock, equations, assumptions, tuple(sorted(values.items())), measure, lyapunov, region)
+    return problem, roles

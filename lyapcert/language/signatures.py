@@ -1,14 +1,34 @@
-"""What the reader needs to know of each property that can be assumed. The model defines the properties."""
+"""What the reader needs to know of each property that can be assumed. `model/properties/` defines the properties."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from lyapcert.model.properties import PROPERTIES
 from lyapcert.model.syntax import CustomClass
 
 
-def signatures(classes: Iterable[CustomClass] = ()) -> dict[str, tuple[str, tuple[str, ...]]]:
-    """The kind of subject and the parameters of each built-in property and each of the user's classes, by name."""
-    built_in = {name: (known.subject, known.parameters) for name, known in PROPERTIES.items()}
-    return {**built_in, **{custom.name: (custom.subject, custom.parameters) for custom in classes}}
+class Signature(NamedTuple):
+    """How a property is typed, and what it rules out."""
+
+    name: str
+    subject: str
+    """What it is a property of: a function, an operator or a noise."""
+    parameters: tuple[str, ...]
+    implies_convexity: bool = False
+    needs_gradient: bool = False
+    is_set: bool = False
+    """Whether its members are indicators of sets, and so may be projected on."""
+
+
+Signatures = Mapping[str, Signature]
+
+
+def signatures(classes: Iterable[CustomClass] = ()) -> Signatures:
+    """The built-in properties and then the user's classes, by name."""
+    built_in = {
+        name: Signature(name, kind.subject, kind.parameters, kind.implies_convexity, kind.needs_gradient, kind.is_set)
+        for name, kind in PROPERTIES.items()
+    }
+    return built_in | {custom.name: Signature(custom.name, custom.subject, custom.parameters) for custom in classes}

@@ -1,63 +1,56 @@
-"""Exact numbers from their digits, and parameter values from Python objects."""
+"""The Python objects that are given as arguments, such as floats, fractions and lists, as text for the reader."""
 
 from __future__ import annotations
 
 import numbers
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 
 from flint import fmpq, fmpz
 
 from lyapcert.errors import Place, ProblemError
 from lyapcert.language import limits
-from lyapcert.model.syntax import Node, Number, Operation
-
-NUMBER = r"(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
-_PLAIN = re.compile(rf"(-?)({NUMBER})(?:/([1-9][0-9]*))?")
+from lyapcert.language.grammar.numbers import SIGNED_FRACTION, within_limit
+from lyapcert.language.spelling.names import canonical_name
 
 
-def exact(digits: str, place: Place) -> fmpq:
-    """The value of a decimal literal: 0.1 is 1/10."""
-    limits.DIGITS.enforce(len(digits), place)
-    if digits.isdigit():
-        return fmpq(fmpz(digits))
-    mantissa, _, exponent = digits.lower().partition("e")
-    power = fmpz(exponent.lstrip("+") or 0)
-    limits.EXPONENT.enforce(abs(power), place)
-    whole, _, decimals = mantissa.partition(".")
-    return bounded(fmpz(whole + decimals) * fmpq(10) ** (int(power) - len(decimals)), place)
+def value_texts(params: object) -> dict[str, str]:
+    """The text of each value in `params`, by the parameter's ASCII name."""
+    if params is None:
+        return {}
+    if not isinstance(params, Mapping):
+        raise ProblemError(f"params must be a mapping, not {type(params).__name__}", None, 'Write it as {"mu": 0.1}.')
+    limits.STATEMENTS.enforce(len(params))
+    found: dict[str, str] = {}
+    for key, value in params.items():
+        name = canonical_name(key.name if getattr(key, "is_Symbol", False) is True else key)
+        if name in found:
+            raise two_values(name, None)
+        found[name] = value_text(value, f"the value of '{name}'")
+    return found
 
 
-def bounded(value: fmpq, place: Place | None = None) -> fmpq:
-    limits.DIGITS.enforce(value.height_bits() * 30102 // 100_000, place)
-    return value
-
-
-def plain_number(text: str) -> Node | None:
-    """The tree of a signed number or fraction, which needs no parser."""
-    match = _PLAIN.fullmatch(text)
-    if not match:
-        return None
-    place = Place(text, 0, len(text))
-    value = exact(match[2], place)
-    number = Number(bounded(value / exact(match[3], place), place) if match[3] else value, place=place)
-    return Operation("negation", (number,), place=place) if match[1] else number
+def two_values(name: str, place: Place | None) -> ProblemError:
+    """The error for a parameter that is given twice."""
+    remedy = "Keep one of them. A font, a variant of a Greek letter or an index does not make another name."
+    return ProblemError(f"'{name}' has two values", place, remedy)
 
 
 def value_text(value: object, what: str) -> str:
-    """A value as text. A float stands for the shortest decimal that identifies it."""
+    """A value as text. A float stands for the shortest decimal that identifies it. `what` names it in an error."""
     if isinstance(value, str):
         return str(value)
     if isinstance(value, fmpq | fmpz):
-        return str(bounded(fmpq(value)))
+        return str(within_limit(fmpq(value)))
     if isinstance(value, numbers.Rational) and not isinstance(value, bool) and hasattr(value, "__float__"):
         try:
-            return str(bounded(fmpq(int(value.numerator), int(value.denominator))))
+            return str(within_limit(fmpq(int(value.numerator), int(value.denominator))))
         except TypeError:
             pass
     elif isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
         text = float.__repr__(value) if isinstance(value, float) else str(value)
-        if _PLAIN.fullmatch(text) or text.lower() in ("inf", "infinity"):
+        if SIGNED_FRACTION.fullmatch(text) or text.lower() in ("inf", "infinity"):
             return text
         raise ProblemError(f"{what} is {text[:20]}, which is not a finite number", None, "Give a real number.")
     elif type(value).__module__.startswith("sympy.") and hasattr(value, "free_symbols"):
@@ -94,6 +87,7 @@ def texts(value: object, what: str) -> list[str]:
 
 
 def one_text(value: object, what: str) -> str:
+    """An argument that must be one text. `what` names it in an error."""
     if not isinstance(value, str):
         raise ProblemError(f"{what} must be text, not {type(value).__name__}", None, "Pass a string.")
     return str(value)

@@ -1,21 +1,60 @@
-"""Words that take arguments: functions, operators, grad, hess, prox, sqrt and the like."""
+"""Words that take arguments: functions, operators, noise matrices, grad, hess, prox, sqrt and the like.
+
+A parsed product is a flat row of factors, so grad f(x) is three of them. Each function here is given the word at the
+`head` of a call, and takes what it needs from the `rest` of the row.
+"""
 
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from flint import fmpq
 
 from lyapcert.errors import Place, ProblemError
-from lyapcert.language.grammar import Factor, Group, Term
-from lyapcert.language.products import Loose, Waiting, is_coefficient, pull, quotient, square_root
-from lyapcert.language.source import between, typed
-from lyapcert.language.tokens import KEYWORDS, Word, refuse_decimal_comma
-from lyapcert.model.syntax import Call, Node, Number, Operation, Symbol, Variable
+from lyapcert.language.grammar.numbers import refuse_decimal_comma
+from lyapcert.language.grammar.parser import (
+    Factor,
+    Group,
+    Sum,
+    Term,
+    bracket_of,
+    only_atom,
+    only_factor,
+    without_braces,
+)
+from lyapcert.language.grammar.words import Word
+from lyapcert.language.meaning import ambiguities
+from lyapcert.language.meaning.noise import check_matrix_arguments
+from lyapcert.language.meaning.products import (
+    BareName,
+    Multiple,
+    Unapplied,
+    as_multiple,
+    quotient,
+    square_root,
+)
+from lyapcert.language.meaning.roles import Roles
+from lyapcert.language.meaning.trees import is_coefficient
+from lyapcert.language.spelling.source import between, typed
+from lyapcert.language.spelling.vocabulary import KEYWORDS
+from lyapcert.model.syntax import Call, Node, Number, Operation, Symbol
 
-if TYPE_CHECKING:
-    from lyapcert.language.expressions import Reader
+
+class Reader(Protocol):
+    """What a call needs in order to read its arguments. `expressions.py` provides it."""
+
+    roles: Roles
+
+    def sum(self, terms: Sum) -> Node:
+        """The tree of a sum."""
+
+    def hold(self, bare: BareName) -> BareName:
+        """Note a name that a prox or a dB has yet to take."""
+
+    def take(self, multiple: Multiple) -> BareName:
+        """Note that its bare name has been taken."""
+
 
 Read = tuple[Node, Factor]
 """A tree and the last factor that went into it, whose marks apply to the whole."""
@@ -37,24 +76,21 @@ _EXAMPLES = {
 }
 
 
-def only_factor(factor: Factor) -> Factor | None:
-    """What stands alone in a bracket, such as the t of (t)."""
-    match factor.atom:
-        case Group("(" | "[" | "{", [[Term(False, [inner])]]):
-            return inner
-    return None
-
-
 def _misused(place: Place | None, example: str) -> ProblemError:
     return ProblemError(f"cannot read '{typed(place)}' with what follows it", place, f"Write it as in {example}.")
 
 
 def inclusion(place: Place) -> ProblemError:
+    """The error for a subdifferential, or an inclusion in place of an equation."""
     remedy = "Write an equation with grad f(x), or a step such as prox(a*f, x) or resolvent(a*A, x)."
     return ProblemError("subdifferentials and inclusions are not supported", place, remedy)
 
 
 def _next(head: Factor, rest: deque[Factor], example: str) -> Factor:
+    """The factor that follows `head` side by side."""
+    if head.marks and isinstance(head.atom, Word):
+        cause = f"'{typed(head.place)}' cannot take this prime, dot, power or other superscript"
+        raise ProblemError(cause, head.place, f"Write it as in {example}.")
     if head.marks or not rest or rest[0].join:
         raise _misused(head.place, example)
     return rest.popleft()
@@ -64,12 +100,13 @@ def _bracket_follows(rest: deque[Factor], brackets: str = "([{") -> bool:
     return bool(rest) and not rest[0].join and isinstance(rest[0].atom, Group) and rest[0].atom.bracket in brackets
 
 
-def _bare(reader: Reader, factor: Factor) -> Node:
+def _alone(reader: Reader, factor: Factor) -> Node:
     """An argument on its own, whose marks are left to the whole call."""
-    return reader.term(Term(False, [Factor(factor.atom, factor.place, [])]))
+    return reader.sum([Term(False, [Factor(factor.atom, factor.place, [])])])
 
 
 def arguments(reader: Reader, factor: Factor, count: int | None, example: str) -> tuple[Node, ...]:
+    """The trees between the commas of a bracket. `count` is how many there must be, if that is fixed."""
     if not isinstance(factor.atom, Group) or factor.atom.bracket == "|":
         raise ProblemError("expected arguments in parentheses", factor.place, f"Write it as in {example}.")
     if count not in (None, len(factor.atom.items)):
@@ -89,48 +126,51 @@ def squared(factor: Factor) -> Factor:
     raise ProblemError("a norm or a distance must be squared", factor.place, "Write it as in |x - x*|^2.")
 
 
-def read(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> Read:
+def read_word(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> Read:
+    """A word, with the arguments that its role takes."""
     roles = reader.roles
     if word.name in KEYWORDS:
         if word.star:
             raise _misused(head.place, "x*")
-        return _keyword(reader, head, word.name, rest)
+        return _keyword(reader, head, word, rest)
     role = roles.subjects.get(word.name)
-    if role and not word.star and not (role == "noise" and roles.context.clock == "k"):
-        return _subject(reader, head, word, rest)
+    if role == "noise" and not (word.star or word.primes or roles.context.is_iteration):
+        return _noise_matrix(reader, head, word.name, rest)
+    if role and not word.star and not (role == "noise" and roles.context.is_iteration):
+        return _function_or_operator(reader, head, word, rest)
     if not (role or word.star or word.name in roles.states or word.name in roles.differentials):
-        if word.name not in roles.context.parameters and not roles.context.is_clock(word.name):
+        if not roles.context.is_scalar(word.name):
             raise roles.unknown(word.name, head.place, _bracket_follows(rest, "("))
-        if head.marks and _bracket_follows(rest, "([") and not rest[0].marks:
-            inner = only_factor(rest[0])
-            if inner and not inner.marks and inner.atom == Word(roles.context.letter):  # h^2(t)
-                rest.popleft()
+        timed = _bracket_follows(rest, "([") and not rest[0].marks and only_atom(rest[0]) == Word(roles.context.letter)
+        if timed and head.marks and word.shift is None and word.name in roles.context.parameters:
+            rest.popleft()  # the time of h^2(t)
+            word = word._replace(shift=0)
     return roles.resolve(word, head.place), head
 
 
-def _subject(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> Read:
-    """f(x), f'(x), A(x), A x and S(t, x), or the name alone."""
-    role, last = reader.roles.subjects[word.name], head
-    if role == "noise" and not word.primes:
-        if _bracket_follows(rest, "(") and _all_plain(rest[0]):
-            last = rest.popleft()
-            for argument in arguments(reader, last, None, "S(t, x)"):
-                if not (isinstance(argument, Symbol) or (isinstance(argument, Variable) and argument.role == "state")):
-                    raise _misused(head.place, "h*S(t, x)*dB")
-            last = last._replace(marks=head.marks + last.marks)
-    elif word.shift is not None or word.primes > (2 if role == "function" else 0):
+def _noise_matrix(reader: Reader, head: Factor, name: str, rest: deque[Factor]) -> Read:
+    """S, S_t or S(t, x)."""
+    points: tuple[Node, ...] = ()
+    last = head
+    if _bracket_follows(rest) and bracket_of(without_braces(rest[0])) != "{":
+        last = rest.popleft()
+        points = check_matrix_arguments(name, arguments(reader, without_braces(last), None, "S(t, x)"), last.place)
+        last = last._replace(marks=head.marks + last.marks)
+    return reader.hold(BareName(name, points, place=head.place)), last
+
+
+def _function_or_operator(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> Read:
+    """f(x), f'(x), f''(x), A(x) and A x, or the name alone."""
+    role = reader.roles.subjects[word.name]
+    if word.shift is not None or word.primes > (2 if role == "function" else 0):
         remedy = "A function or an operator does not change with time, and only a function has derivatives."
         raise ProblemError(f"cannot read '{typed(head.place)}'", head.place, remedy)
-    elif word.primes or _bracket_follows(rest) or (role == "operator" and _state_follows(reader, rest)):
+    if word.primes and reader.roles.context.is_flow:
+        ambiguities.refuse_time_derivative(word.name, head.place)
+    if word.primes or _bracket_follows(rest) or (role == "operator" and _state_follows(reader, rest)):
         kind = "operator" if role == "operator" else ("value", "grad", "hess")[word.primes]
         return _at_point(reader, kind, word.name, head, _next(head, rest, f"{word.name}(x)"))
-    loose = Loose(word.name, place=head.place)
-    reader.loose[id(loose)] = loose
-    return loose, last
-
-
-def _all_plain(factor: Factor) -> bool:
-    return isinstance(factor.atom, Group) and all(len(item) == len(item[0].factors) == 1 for item in factor.atom.items)
+    return reader.hold(BareName(word.name, place=head.place)), head
 
 
 def _state_follows(reader: Reader, rest: deque[Factor]) -> bool:
@@ -145,21 +185,24 @@ def _point(node: Node) -> Node:
 
 
 def _at_point(reader: Reader, kind: str, name: str, head: Factor, last: Factor) -> Read:
+    """A value, a gradient, a Hessian or an operator at the point `last`."""
     if isinstance(last.atom, Group):
         point = _point(arguments(reader, last, 1, f"{name}(x), with any noise added outside")[0])
     else:
-        point = _point(_bare(reader, last))
+        point = _point(_alone(reader, last))
     place = between(head.place, last.place)
+    if isinstance(head.atom, Word) and head.atom.subscript:
+        ambiguities.refuse_other_derivative(head.atom.subscript, point, head.place, reader.roles)
     if kind == "hess":
-        return Waiting(Call("hessian", name, (point,)), False, place=place), last
-    if kind == "value" and point == Symbol("equilibrium", "x"):
-        return Symbol("optimum", name, place=place), last
+        return Unapplied(Call("hessian", name, (point,)), False, place=place), last
     return Call("gradient" if kind == "grad" else kind, name, (point,), place=place), last  # type: ignore[arg-type]
 
 
 def _function(reader: Reader, factor: Factor, example: str) -> str:
     """The name of the function that grad, hess, min or argmin is about."""
-    word = (only_factor(factor) or factor).atom
+    word = only_atom(factor) or factor.atom
+    if isinstance(word, Word) and word.star:
+        raise ambiguities.conjugate(factor.place)
     if not isinstance(word, Word) or word != Word(word.name) or word.name in KEYWORDS or factor.marks:
         raise ProblemError("expected the name of one function", factor.place, f"Write it as in {example}.")
     role = reader.roles.subjects.get(word.name)
@@ -174,7 +217,8 @@ def _function(reader: Reader, factor: Factor, example: str) -> str:
     return word.name
 
 
-def _keyword(reader: Reader, head: Factor, keyword: str, rest: deque[Factor]) -> Read:
+def _keyword(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> Read:
+    keyword = word.name
     if keyword in ("partial", "in"):
         raise inclusion(head.place)
     if keyword in ("min", "inf") and rest and not rest[0].join and isinstance(rest[0].atom, Word):
@@ -186,28 +230,21 @@ def _keyword(reader: Reader, head: Factor, keyword: str, rest: deque[Factor]) ->
     place = between(head.place, last.place)
     match keyword:
         case "grad" | "hess":
-            match last.atom:
-                case Group("(" | "[" | "{", [[Term(False, [function, point])]]) if not point.join and not point.marks:
-                    last = point._replace(marks=last.marks)
-                case Group("(", [[Term(False, [function])], point_terms]):
-                    last = last._replace(atom=Group("(", [point_terms]))
-                case _:
-                    function, last = last, _next(last, rest, example)
-            return _at_point(reader, keyword, _function(reader, function, example), head, last)
+            return _derivative(reader, head, keyword, last, rest)
         case "prox" | "proj" | "resolvent":
             return _step(reader, head, keyword, last, rest)
         case "sqrt":
             return _radical(reader, head, last, rest)
         case "frac":
             below = _next(last, rest, example)
-            return quotient(_bare(reader, last), _bare(reader, below)), below
+            return quotient(_alone(reader, last), _alone(reader, below)), below
         case "norm":
             return Operation("inner", arguments(reader, last, 1, example) * 2, place=place), squared(last)
         case "inner":
             return Operation("inner", arguments(reader, last, 2, example), place=place), last
         case "dist":
             match last.atom:
-                case Group("(", [terms, [Term(False, [Factor(Word("argmin"), _, []), function])]]):
+                case Group("(", [terms, [Term(False, [Factor(first, _, []), function])]]) if first == Word("argmin"):
                     name = _function(reader, function, example)
                     return Call("distance", name, (_point(reader.sum(terms)),), place=place), squared(last)
         case "root" | "min" | "max":
@@ -217,29 +254,47 @@ def _keyword(reader: Reader, head: Factor, keyword: str, rest: deque[Factor]) ->
     raise _misused(head.place, example)
 
 
+def _derivative(reader: Reader, head: Factor, keyword: str, last: Factor, rest: deque[Factor]) -> Read:
+    """grad f(x), grad(f)(x), grad(f, x) and grad(f(x)), and the same for hess."""
+    example = _EXAMPLES[keyword]
+    match last.atom:
+        case Group("(" | "[" | "{", [[Term(False, [function, point])]]) if not point.join and not point.marks:
+            ambiguities.refuse_scaled_inside(point, head.place)
+            last = point._replace(marks=last.marks)
+        case Group("(", [[Term(False, [function])], point_terms]):
+            last = last._replace(atom=Group("(", [point_terms]))
+        case _:
+            function, last = last, _next(last, rest, example)
+    return _at_point(reader, keyword, _function(reader, function, example), head, last)
+
+
 def _minimum(reader: Reader, head: Factor, rest: deque[Factor]) -> Read:
+    """min f or min f(y), which is f* where there is no other function or operator."""
     last = _next(head, rest, "min f")
     name = _function(reader, last, "min f")
     if sum(role != "noise" for role in reader.roles.subjects.values()) > 1:
         remedy = f"Write {name}* for its value at the solution of the whole problem."
         raise ProblemError(f"the solution need not minimise '{name}' alone", between(head.place, last.place), remedy)
     if _bracket_follows(rest, "(") and (dummy := only_factor(rest[0])) and isinstance(dummy.atom, Word):
-        if reader.roles.context.is_clock(dummy.atom.name) or dummy.atom != Word(dummy.atom.name):
+        if reader.roles.context.is_scalar(dummy.atom.name) or dummy.atom != Word(dummy.atom.name) or dummy.marks:
             raise _misused(head.place, "min f")
         last = rest.popleft()
     return Symbol("optimum", name, place=between(head.place, last.place)), last
 
 
 def _radical(reader: Reader, head: Factor, last: Factor, rest: deque[Factor]) -> Read:
-    if isinstance(last.atom, Group) and last.atom.bracket == "[" and _bracket_follows(rest, "{"):
-        degree, last = _bare(reader, last), _next(last, rest, "\\sqrt[3]{a}")
+    """sqrt(a), or LaTeX's root of another degree."""
+    if bracket_of(last) == "[" and isinstance(only_atom(last), fmpq) and _bracket_follows(rest, "("):
+        cause = f"ambiguous: '{typed(last.place)}' may be the degree of the root, or what stands under it"
+        raise ProblemError(cause, last.place, "Write a^(1/3) for a cube root, and sqrt(3)*a for a product.")
+    if bracket_of(last) == "[" and _bracket_follows(rest, "{"):
+        degree, last = _alone(reader, last), _next(last, rest, "\\sqrt[3]{a}")
         exponent = quotient(Number(fmpq(1), place=head.place), degree)
-        return Operation("power", (_bare(reader, last), exponent), place=between(head.place, last.place)), last
-    node = square_root(_bare(reader, last), between(head.place, last.place))
+        return Operation("power", (_alone(reader, last), exponent), place=between(head.place, last.place)), last
+    node = square_root(_alone(reader, last), between(head.place, last.place))
     if not isinstance(last.atom, Group) and rest and not rest[0].join and rest[0].place.start == last.place.end:
         beside = rest[0].atom
-        context = reader.roles.context
-        if isinstance(beside, Word) and (beside.name in context.parameters or context.is_clock(beside.name)):
+        if isinstance(beside, Word) and reader.roles.context.is_scalar(beside.name):
             a, b = typed(last.place), typed(rest[0].place)
             raise ProblemError(
                 f"ambiguous: this may mean sqrt({a})*{b} or sqrt({a}*{b})",
@@ -255,15 +310,20 @@ def _step(reader: Reader, head: Factor, keyword: str, last: Factor, rest: deque[
     if isinstance(last.atom, Group) and len(last.atom.items) > 1:
         scaled, point = arguments(reader, last, 2, example)
     else:
-        scaled, last = _bare(reader, last), _next(last, rest, example)
-        point = _bare(reader, last)
-    pulled, place = pull(scaled), between(head.place, last.place)
+        scaled, last = _alone(reader, last), _next(last, rest, example)
+        point = _alone(reader, last)
+    multiple, place = as_multiple(scaled), between(head.place, last.place)
+    if isinstance(scaled, Symbol) and scaled.role == "optimum":
+        raise ambiguities.conjugate(scaled.place)
     wanted = "operator" if keyword == "resolvent" else "function"
-    if not pulled or pulled.rooted or reader.roles.subjects[pulled.loose.name] != wanted:
+    if not multiple or multiple.rooted or reader.roles.subjects[multiple.bare.name] != wanted:
         cause = f"the first argument of {keyword} must be a step times one {wanted}"
         raise ProblemError(cause, scaled.place, f"Write it as in {example}, with an assumption about that {wanted}.")
-    name = reader.take(pulled)
+    name = reader.take(multiple).name
     if keyword == "proj" and name not in reader.roles.sets:
         raise ProblemError(f"'{name}' is not known to be a set", scaled.place, f"Assume '{name}: indicator'.")
-    step = pulled.coefficient or Number(fmpq(1), place=place)
+    if keyword == "proj" and multiple.coefficient:
+        remedy = f"Write proj({name}, x). The projection on c*{name} is c*proj({name}, x/c)."
+        raise ProblemError("a projection takes no step, and a scaled set is another set", scaled.place, remedy)
+    step = multiple.coefficient or Number(fmpq(1), place=place)
     return Call("prox" if wanted == "function" else "resolvent", name, (_point(point), step), place=place), last

@@ -2,53 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from flint import fmpq
 
 from lyapcert.errors import Place, ProblemError
 from lyapcert.language import limits
-from lyapcert.language.alphabet import GREEK, NAME
-from lyapcert.language.idioms import spell
-from lyapcert.language.source import typed
-from lyapcert.language.tokens import KEYWORDS, Context, Word, index_or_factor, mixed_time
+from lyapcert.language.grammar.tokens import subscripted_keyword
+from lyapcert.language.grammar.words import Context, Word, index_or_factor, mixed_time
+from lyapcert.language.spelling.names import suggestion
+from lyapcert.language.spelling.source import typed
+from lyapcert.language.spelling.vocabulary import KEYWORDS, UNSUPPORTED
 from lyapcert.model.syntax import Diffusion, Node, Number, Operation, Symbol, Variable, walk
 
-UNSUPPORTED = frozenset(
-    ("exp", "log", "ln", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh", "abs", "sign")
-)
 _ACCEPTED = "Coefficients may use numbers, parameters, t or k, + - * /, ^ and sqrt."
-
-
-def canonical_name(text: str) -> str:
-    """The ASCII name of a parameter, a function or a noise: μ is mu, and h_t, h(t) and a[k] lose their clock."""
-    if not isinstance(text, str):
-        raise ProblemError(f"a name must be text, not {type(text).__name__}", None, 'Write it as in "mu".')
-    plain = text if text in GREEK or (len(text) == 1 and text.isascii()) else spell(text).text
-    plain = re.sub(r" ?\^?\*$", "_star", plain)
-    match = re.fullmatch(rf"({NAME}) *(?:\( *[a-z] *\)|\[ *[a-z] *\])?", plain)
-    place = Place(text, 0, len(text))
-    if not match:
-        raise ProblemError(f"'{typed(place)}' is not a name", place, "A name is a letter, then letters, digits or _.")
-    name = re.sub(r"(?:_[tk])+$", "", match[1])
-    if name.lower() in KEYWORDS:
-        raise ProblemError(f"'{name}' is a word of the language", place, "Choose another name.")
-    return name
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    by_case = {other.lower(): other for other in sorted(known)}
-    close = difflib.get_close_matches(name.lower(), by_case, 1, 0.7)
-    return f"Did you mean '{by_case[close[0]]}'? " if close else ""
-
-
-def is_short(name: str) -> bool:
-    """One letter, Latin or Greek, with any digits or subscript."""
-    stem = name.partition("_")[0].rstrip("0123456789")
-    return len(stem) == 1 or stem in GREEK
 
 
 @dataclass
@@ -57,7 +26,7 @@ class Roles:
 
     context: Context
     subjects: dict[str, str] = field(default_factory=dict)
-    """Each name with an assumption: a function, an operator or a noise."""
+    """For each name with an assumption, whether it is a "function", an "operator" or a "noise"."""
     sets: frozenset[str] = frozenset()
     """The indicator functions, which may be projected on."""
     states: frozenset[str] = frozenset()
@@ -68,8 +37,21 @@ class Roles:
     rooted: dict[str, bool] = field(default_factory=dict)
     """Whether a noise matrix stands under a square root."""
     copied: int = 0
+    """How many symbols have been repeated in expanding a[k+1] or (A + B)(x)."""
+    occurrences: list[tuple[Word, Place]] = field(default_factory=list)
+    """Every word that has been read."""
+    timed: set[str] = field(default_factory=set)
+    """The parameters that were typed with a time or an index."""
+
+    def typed_names(self, differentials: Collection[str] = ()) -> Iterator[tuple[str, Place]]:
+        """Where each name that has been read was typed, with x for dx. Keywords and dt are left out."""
+        for word, place in self.occurrences:
+            name = word.name[1:] if word.name in differentials else word.name
+            if name not in KEYWORDS and word.name != "dt":
+                yield name, place
 
     def resolve(self, word: Word, place: Place) -> Node:
+        """The tree of a word that takes no arguments: a state, a noise, a differential, a parameter or the clock."""
         name = word.name
         if word.star:
             return self._starred(word, place)
@@ -80,7 +62,7 @@ class Roles:
             if not word.primes:
                 return replace(node, place=place)
         elif name in self.states or self.subjects.get(name) == "noise":
-            if word.primes and self.context.clock == "k":
+            if word.primes and self.context.is_iteration:
                 raise mixed_time(place)
             role = "state" if name in self.states else "noise"
             return Variable(role, name, word.primes + (word.shift or 0), place=place)  # type: ignore[arg-type]
@@ -91,6 +73,7 @@ class Roles:
         raise ProblemError(f"'{name}' is not a state, so it has no derivative here", place, "Write the derivative out.")
 
     def _starred(self, word: Word, place: Place) -> Node:
+        """x* or f*. Where no state is called x, x* is the solution."""
         plain = not word.primes and word.shift is None
         if plain and self.subjects.get(word.name) == "function":
             return Symbol("optimum", word.name, place=place)
@@ -104,6 +87,7 @@ class Roles:
         )
 
     def _scalar(self, word: Word, place: Place) -> Node:
+        """The clock or a parameter. a[k+1] is replaced by the value of a at k + 1."""
         if self.context.is_clock(word.name):
             if word.shift is not None:
                 raise self.unknown(word.name, place)
@@ -113,12 +97,15 @@ class Roles:
         touches = letter and place.text.startswith(letter, place.end) and word.shift is None
         if (varies and word.before_index) or (touches and (varies or self.states)):
             raise index_or_factor(word.name, place)
+        if word.shift is not None:
+            self.timed.add(word.name)
         if varies and word.shift:
             self.copy(len(walk(self.varying[word.name])), place)
             return self._shifted(self.varying[word.name], word.shift, place)
         return Symbol("parameter", word.name, place=place)
 
     def copy(self, size: int, place: Place) -> None:
+        """Count symbols that an expansion repeats, since nested expansions grow exponentially."""
         self.copied += size
         limits.COPIES.enforce(self.copied, place)
 
@@ -146,9 +133,8 @@ class Roles:
             return ProblemError(f"the function '{'exp' if name == 'e' else name}' is not supported", place, _ACCEPTED)
         if self.context.clock and (name in ("t", "k") or name[-2:] in ("_t", "_k")) and name[-1] != self.context.letter:
             return mixed_time(place)
-        stem = re.fullmatch(r"(.+?)_?[0-9]", name)
-        if stem and stem[1] in self.states:
-            return fixed_start(place)
+        if marked := self._marked_name(name, place, after):
+            return marked
         remedy = suggestion(name, [*self.context.parameters, *self.states, *self.subjects])
         remedy += f"Give one with --set {name}=2, or search for the best with: lyapcert tune --over {name}=0.1:4"
         if applied:
@@ -157,8 +143,26 @@ class Roles:
             remedy += f"\nA noise matrix needs an assumption instead, such as '{name}: noise(1)'."
         return ProblemError(f"'{name}' has no value{' and no assumption' if applied else ''}", place, remedy)
 
+    def _marked_name(self, name: str, place: Place, after: str) -> ProblemError | None:
+        """The error for a known name that a subscript has made unknown, or for a misplaced expectation."""
+        stem, _, subscript = name.partition("_")
+        if stem.lower() in KEYWORDS:
+            return subscripted_keyword(KEYWORDS[stem.lower()], place)
+        if (numbered := re.fullmatch(r"(.+?)_?[0-9]", name)) and numbered[1] in self.states:
+            return fixed_start(place)
+        known = stem in self.states or stem in self.subjects or stem in self.context.parameters
+        if known and re.fullmatch(rf"[0-9]+{self.context.letter}", subscript):
+            remedy = "Evaluate everything at time t, or at k plus or minus a whole number."
+            return ProblemError(f"the subscript of '{typed(place)}' is a scaled time", place, remedy)
+        if stem == "Ebb" or (stem == "E" and after == "["):
+            remedy = "With noise, every bound is on the expectation of the whole measure. Leave it out."
+            cause = "an expectation can only stand around a whole term of a measure or of V, and with no subscript"
+            return ProblemError(cause, place, remedy)
+        return None
+
 
 def fixed_start(place: Place | None) -> ProblemError:
+    """The error for x[0] or x_0 inside an equation."""
     return ProblemError(
         f"'{typed(place)}' looks like a state at a fixed time, but theorems hold for every start",
         place,

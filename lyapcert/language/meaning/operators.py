@@ -1,16 +1,16 @@
-"""Sums of operators before one vector, such as (A + B)(x) or (b*I + c*hess f(x))*x'."""
+"""Sums of operators before one vector, such as (A + B)(x) or (b*I + c*hess f(x))*x', expanded term by term."""
 
 from __future__ import annotations
 
 from collections import deque
 
-from lyapcert.language.grammar import Factor, Group, Term
-from lyapcert.language.roles import Roles
-from lyapcert.language.tokens import Word
+from lyapcert.language.grammar.parser import Factor, Group, Term
+from lyapcert.language.grammar.words import Word
+from lyapcert.language.meaning.roles import Roles
 
 
 def distribute(factor: Factor, group: Group, rest: deque[Factor], roles: Roles) -> Group:
-    """If a term of the group waits for a vector, hand the next factor to every term."""
+    """The group itself or, if a term of it lacks its vector, the group with the next factor in every term."""
     if not rest or factor.marks or factor.join == "/" or len(group.items) > 1 or group.bracket in "<|":
         return group
     vector, terms = rest[0], group.items[0]
@@ -24,8 +24,13 @@ def distribute(factor: Factor, group: Group, rest: deque[Factor], roles: Roles) 
 
 
 def _name(factor: Factor) -> str:
+    """The name of a factor that has no prime, index, star or exponent."""
     word = factor.atom
-    return word.name if isinstance(word, Word) and word == Word(word.name) and not factor.marks else ""
+    return (
+        word.name
+        if isinstance(word, Word) and word == Word(word.name, subscript=word.subscript) and not factor.marks
+        else ""
+    )
 
 
 def _is_map(factor: Factor, roles: Roles) -> bool:

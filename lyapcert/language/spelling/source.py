@@ -8,15 +8,23 @@ from typing import NamedTuple
 
 from lyapcert.errors import Place, ProblemError
 
+_LONGEST_QUOTE = 80  # characters of the user's text in a message
+
 
 class Refusal(NamedTuple):
+    """What a rule gives in place of new text when its match cannot be read."""
+
     cause: str
     remedy: str
 
 
 Replacement = str | Refusal | Callable[[re.Match[str]], str | Refusal]
 Rule = tuple[str, str, Replacement]
-"""A lower-case clue, a pattern and its replacement. The pattern is compiled only for a text that holds the clue."""
+"""A clue, a pattern and its replacement.
+
+The clue is lower-case text that every match contains. A rule is skipped, and its pattern never compiled, unless the
+text holds the clue: compiling all patterns would take longer than proving a small theorem.
+"""
 
 
 class Source(NamedTuple):
@@ -29,9 +37,11 @@ class Source(NamedTuple):
 
     @staticmethod
     def of(typed: str) -> Source:
+        """A text as it was typed."""
         return Source(typed, typed, range(len(typed)), range(1, len(typed) + 1))
 
     def place(self, start: int = 0, end: int | None = None) -> Place:
+        """Where text[start:end] was typed. An empty stretch points just past the end."""
         end = len(self.text) if end is None else min(end, len(self.text))
         if start < end:
             return Place(self.typed, self.starts[start], self.ends[end - 1])
@@ -46,6 +56,7 @@ class Source(NamedTuple):
         return Source(self.typed, self.text[start:end], self.starts[start:end], self.ends[start:end])
 
     def replace(self, pattern: str, replacement: Replacement) -> Source:
+        """Replace every match, as re.sub does. All the new characters stand for the whole of their match."""
         pieces: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
@@ -69,20 +80,21 @@ class Source(NamedTuple):
         return Source(self.typed, text, (*starts, *self.starts[done:]), (*ends, *self.ends[done:]))
 
     def rewrite(self, rules: Iterable[Rule]) -> Source:
+        """Apply the rules in order."""
         source, lower = self, self.text.lower()
         for clue, pattern, replacement in rules:
-            if clue in lower:
-                source = source.replace(pattern, replacement)
-                lower = source.text.lower()
+            if clue in lower and (changed := source.replace(pattern, replacement)) is not source:
+                source, lower = changed, changed.text.lower()
         return source
 
 
 def typed(place: Place | None) -> str:
     """The user's own words at a place, short and printable enough for a message."""
     words = " ".join(place.text[place.start : place.end].split()) if place else ""
-    words = "".join(character if character.isprintable() else "?" for character in words[:81])
-    return words if len(words) <= 80 else words[:77] + "..."
+    words = "".join(character if character.isprintable() else "?" for character in words[: _LONGEST_QUOTE + 1])
+    return words if len(words) <= _LONGEST_QUOTE else words[: _LONGEST_QUOTE - 3] + "..."
 
 
 def between(first: Place | None, last: Place | None) -> Place | None:
+    """The stretch from the start of one place to the end of another."""
     return Place(first.text, first.start, last.end) if first and last else first or last

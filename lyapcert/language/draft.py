@@ -1,0 +1,130 @@
+"""All the texts of a problem in ASCII, cut into statements and clauses, before most names have a role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from lyapcert.errors import Place, ProblemError
+from lyapcert.language import limits
+from lyapcert.language.arguments import two_values
+from lyapcert.language.grammar.assumptions import Sentences
+from lyapcert.language.grammar.equations import check_asides, equations_and_asides, find_clock, join_differentials
+from lyapcert.language.grammar.numbers import plain_number
+from lyapcert.language.grammar.ranges import inequalities
+from lyapcert.language.meaning.assumptions import read_assumption_texts, subject_kinds
+from lyapcert.language.signatures import Signatures
+from lyapcert.language.spelling.idioms import spell
+from lyapcert.language.spelling.source import Source, typed
+from lyapcert.model.syntax import Node
+
+
+class Draft(NamedTuple):
+    """What the first two stages make of a problem's texts."""
+
+    clock: Literal["t", "k"]
+    letter: str
+    """The clock as it was typed."""
+    equations: tuple[Source, ...]
+    asides: tuple[str, ...]
+    """Initial conditions and ranges of time, as typed."""
+    sentences: Sentences
+    subjects: dict[str, str]
+    """For each name with an assumption, whether it is a function, an operator or a noise."""
+    sets: frozenset[str]
+    values: dict[str, Node | Source]
+    """A value that is a plain number is a tree already."""
+    region: list[Source]
+    ranged: dict[str, Place]
+    measure: Source | None
+    lyapunov: Source | None
+    declarations: tuple[tuple[str, Place], ...]
+    """Where a name is typed outside any formula: as a subject, or before the = that defines it."""
+
+    def rewritten(self, rewrite: Callable[[Source], Source]) -> Draft:
+        """The draft with every formula rewritten, but those of `for_all`, which declare their names."""
+        clauses = (
+            clause._replace(arguments=tuple(map(rewrite, clause.arguments))) for clause in self.sentences.clauses
+        )
+        return self._replace(
+            equations=tuple(map(rewrite, self.equations)),
+            sentences=self.sentences._replace(clauses=tuple(clauses)),
+            values={name: rewrite(text) if isinstance(text, Source) else text for name, text in self.values.items()},
+            measure=self.measure and rewrite(self.measure),
+            lyapunov=self.lyapunov and rewrite(self.lyapunov),
+        )
+
+    def with_definitions(self, positions: Mapping[str, int]) -> Draft:
+        """The draft in which the equations at these positions, such as b = 3/t, are values of parameters."""
+        values, declarations = dict(self.values), list(self.declarations)
+        for name, position in positions.items():
+            equation = self.equations[position]
+            values[name] = equation.cut(equation.text.index("=") + 1)
+            declarations.append((name, equation.cut(0, equation.text.index("=")).place()))
+        limits.STATEMENTS.enforce(len(values))
+        others = tuple(equation for index, equation in enumerate(self.equations) if index not in positions.values())
+        return self._replace(equations=others, values=values, declarations=tuple(declarations))
+
+
+def draft_of(
+    dynamics: str,
+    assume: list[str],
+    values: dict[str, str],
+    measure: str,
+    lyapunov: str,
+    for_all: list[str],
+    signatures: Signatures,
+) -> Draft:
+    """The draft of a problem whose arguments are all text. An empty measure or V is none."""
+    limits.TEXT.enforce(sum(map(len, (dynamics, *assume, *values.values(), measure, lyapunov, *for_all))))
+    equations, asides = equations_and_asides(dynamics)
+    sentences = read_assumption_texts(assume, signatures)
+    region, ranged = inequalities(for_all)
+    clock, letter = find_clock(
+        equations, frozenset((*values, *ranged)), {clause.subject for clause in sentences.clauses}
+    )
+    if letter not in "tk":
+        sentences, values = _without_index(letter, sentences, values, signatures)
+    subjects, parameters = subject_kinds(sentences.clauses, signatures), {*values, *ranged}
+    for name in sorted((parameters | subjects.keys()) & {clock, letter}):
+        cause = f"'{name}' is the {'time' if clock == 't' else 'iteration count'}, so it cannot name anything else"
+        raise ProblemError(cause, ranged.get(name), "Choose another name.")
+    for name in sorted(parameters & subjects.keys()):
+        cause = f"'{name}' has both an assumption and a value or range"
+        raise ProblemError(cause, ranged.get(name), "Keep one of them.")
+    check_asides(asides, letter, parameters)
+    if clock == "t" and "d" not in parameters:
+        equations = tuple(map(join_differentials, equations))
+    return Draft(
+        clock=clock,
+        letter=letter,
+        equations=equations,
+        asides=tuple(typed(aside.place()) for aside in asides),
+        sentences=sentences,
+        subjects=subjects,
+        sets=frozenset(clause.subject for clause in sentences.clauses if signatures[clause.name].is_set),
+        values={name: plain_number(value) or spell(value) for name, value in values.items()},
+        region=region,
+        ranged=ranged,
+        measure=spell(measure) if measure.strip() else None,
+        lyapunov=spell(lyapunov) if lyapunov.strip() else None,
+        declarations=tuple((clause.subject, clause.subject_place) for clause in sentences.clauses),
+    )
+
+
+def _without_index(
+    letter: str, sentences: Sentences, values: dict[str, str], signatures: Signatures
+) -> tuple[Sentences, dict[str, str]]:
+    """In an iteration over n, the noise e_n is e and the parameter a_n is a."""
+    clauses = tuple(
+        clause._replace(subject=clause.subject.removesuffix(f"_{letter}"))
+        if signatures[clause.name].subject == "noise"
+        else clause
+        for clause in sentences.clauses
+    )
+    plain: dict[str, str] = {}
+    for indexed, value in values.items():
+        if (name := indexed.removesuffix(f"_{letter}")) in plain:
+            raise two_values(name, None)
+        plain[name] = value
+    return sentences._replace(clauses=clauses), plain

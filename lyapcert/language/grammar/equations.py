@@ -1,0 +1,148 @@
+"""The text of the dynamics, sorted into equations and asides, and the kind of time that the equations have.
+
+An aside is an initial condition or a range of time. A theorem holds for every start, and lists the asides as unused.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Literal
+
+from lyapcert.errors import Place, ProblemError
+from lyapcert.language import limits
+from lyapcert.language.grammar.statements import split
+from lyapcert.language.grammar.words import HALF_STEP, NEXT_ITERATE, mixed_time
+from lyapcert.language.spelling.idioms import spell
+from lyapcert.language.spelling.source import Refusal, Rule, Source
+from lyapcert.language.spelling.vocabulary import KEYWORDS, NAME, START
+
+_LISTED = Refusal(
+    "ambiguous: this may belong to the equation, or mark it in a list", "Remove it, or write it as in -x' or 2*x'."
+)
+_SOME_STEPS = Refusal(
+    "the equations must hold at every step, and this range leaves some out",
+    "Write the steps of one period as one step, with an auxiliary vector for each.",
+)
+
+
+def _consecutive(match: re.Match[str]) -> str | Refusal:
+    listed = map(int, match[1].split(","))
+    return match[0] if all(second == first + 1 for first, second in pairwise(listed)) else _SOME_STEPS
+
+
+_RULES: tuple[Rule, ...] = (
+    ("..", r"(?<![\w.])((?:[0-9]{1,9} ?, ?){1,9}[0-9]{1,9}) ?,? ?\.\.", _consecutive),
+    ("..", r"\b([a-z]) ?= ?([0-9])(?: ?, ?[0-9])* ?,? ?\.\.+(?: ?, ?[A-Z](?: ?- ?1)?)?", r"\1 >= \2"),
+    ("(", r"(?m)^\([0-9]+(?:\.[0-9]+)*\)(?= [\w(-])", _LISTED),
+    ("\n- ", r"\A- (?=[^\n]*=[^\n]*\n- )", _LISTED),
+    ("initial", r"(?i)\b(?:the )?initial (?:condition|value)s? ?:?", ";"),
+    # An equation's number after "= 0" changes nothing even as a factor.
+    ("(", r"(?<== 0) ?\([0-9]+(?:\.[0-9]+)*\)$", ""),
+)
+_START_TIME = r"(?:-? ?[0-9]+|t_?0)"
+_INITIAL = re.compile(
+    rf"(?:(?P<timed>{NAME})'* *"
+    rf"(?:[\[(] *{_START_TIME} *[\])]|_\{{ *{_START_TIME} *\}}|\^ *[{{(]* *(?:0|- *1) *[)}}]*)"
+    r"|(?P<numbered>(?P<stem>[A-Za-z]\w*?)_?[0-9])'*) *(?:=|in\b|$)"
+)
+"""The start of x(0) = ... or x_0 = ..."""
+_RANGE = re.compile(r"([a-z]) *(?:>=?|in\b)[^=]*")
+_DERIVATIVE = rf"{START}({NAME})(?: *\(t\))? *'|{START}(d *t|d *[BW](?:_\w+)?)(?!\w)"
+_SHIFTED = rf"{START}({NAME}) *(\[|_[{{(]|\^ *[{{(]+|\() *([A-Za-z]) *[+-] *(?:[0-9]+|{HALF_STEP}) *[\])}}]"
+
+
+@limits.cached_if_short
+def equations_and_asides(text: str) -> tuple[tuple[Source, ...], tuple[Source, ...]]:
+    """The equations of a text, and the initial conditions and ranges of time that stand among them."""
+    statements = split(spell(text).rewrite(_RULES))
+    starts = [_INITIAL.match(statement.text) for statement in statements]
+    body = " ; ".join(statement.text for statement, start in zip(statements, starts, strict=True) if not start)
+    equations: list[Source] = []
+    asides: list[Source] = []
+    for statement, start in zip(statements, starts, strict=True):
+        is_aside = (start and _gives_a_start(start, body)) or _RANGE.fullmatch(statement.text)
+        (asides if is_aside else equations).append(statement)
+    return tuple(equations), tuple(asides)
+
+
+def _gives_a_start(start: re.Match[str], body: str) -> bool:
+    """x_1 = ... gives a start only where the other equations hold x and not x_1, and its right side holds neither."""
+    if start["timed"]:
+        return True
+    names, right = (start["numbered"], start["stem"]), start.string[start.end() :]
+    return _holds(body, names[1]) and not _holds(body, names[0]) and not any(_holds(right, name) for name in names)
+
+
+def _holds(text: str, name: str) -> bool:
+    return bool(re.search(rf"{START}d?{name}(?:_[a-z])?(?![A-Za-z0-9]|_[A-Za-z0-9])", text))
+
+
+def check_asides(asides: tuple[Source, ...], letter: str, parameters: Collection[str]) -> None:
+    """Refuse an aside that speaks of a parameter, or that makes the equations hold at some times only."""
+    for aside in asides:
+        start, span = _INITIAL.match(aside.text), _RANGE.fullmatch(aside.text)
+        if (span and span[1] != letter) or (start and (start["timed"] or start["stem"]) in parameters):
+            remedy = "Give a parameter's value with --set, and its range with --for-all."
+            raise ProblemError("this is neither an equation nor an initial condition", aside.place(), remedy)
+        if span and re.search(r"\bin *[0-9]|\b(?:even|odd|mod|if|unless|when|until|while)\b", aside.text):
+            raise ProblemError(_SOME_STEPS.cause, aside.place(), _SOME_STEPS.remedy)
+
+
+def find_clock(
+    equations: tuple[Source, ...], parameters: Collection[str], subjects: Collection[str]
+) -> tuple[Literal["t", "k"], str]:
+    """The clock, t or k, and the letter that was typed for it. `subjects` are the names that have an assumption.
+
+    A prime, a dt or a dB makes a flow. Otherwise a shifted index makes an iteration: surely x[n+1] or x_{n+1}, and
+    failing those x(n+1) or x^{n+1}, which might have been a product or a power.
+    """
+    is_flow = False
+    sure: dict[str, Place] = {}
+    likely: dict[str, Place] = {}
+    for source in equations:
+        for match in re.finditer(_DERIVATIVE, source.text):
+            is_flow = is_flow or (match[1] not in subjects if match[1] else match[2] not in parameters)
+        if (position := source.text.find(NEXT_ITERATE)) >= 0:
+            sure.setdefault("k", source.place(position, position + len(NEXT_ITERATE)))
+        for match in re.finditer(_SHIFTED, source.text):
+            name, opening, letter = match.groups()
+            if letter not in parameters and name.lower() not in KEYWORDS:
+                if opening[0] in "[_":
+                    sure.setdefault(letter, source.place(*match.span()))
+                elif name not in parameters and name not in subjects and name not in ("t", letter):
+                    likely.setdefault(letter, source.place(*match.span()))
+    if is_flow and sure:
+        raise mixed_time(next(iter(sure.values())))
+    if is_flow:
+        return "t", "t"
+    if letters := sure or likely:
+        return "k", _only_index(letters, equations)
+    raise ProblemError(
+        "the dynamics has no time: no derivative, no dt, and no index such as k+1 whose letter is not a parameter",
+        equations[0].place() if equations else None,
+        "Write equations such as x' = -grad f(x), dx = -grad f(x)*dt + S*dB or x[k+1] = x[k] - a*grad f(x[k]).\n"
+        "An index needs brackets, as in x_{k+1}. Text from a PDF may have lost its dots, subscripts and fractions.",
+    )
+
+
+def _only_index(letters: dict[str, Place], equations: tuple[Source, ...]) -> str:
+    """Every index is renamed to k, so a k beside another index would become the same."""
+    for source in equations if "k" not in letters else ():
+        if match := re.search(r"(?<![A-Za-z])k(?![A-Za-z0-9_])", source.text):
+            letters.setdefault("k", source.place(*match.span()))
+    if len(letters) > 1:
+        cause = f"the equations have more than one index: {' and '.join(letters)}"
+        raise ProblemError(cause, list(letters.values())[1], "Use one letter throughout.")
+    return next(iter(letters))
+
+
+def join_differentials(source: Source) -> Source:
+    """d x and d t, as LaTeX leaves them, become dx and dt. The second differential d^2x becomes dx'."""
+    higher = rf"{START}d *\^ *(?:([2-9])|\{{ *([2-9]) *\}}) *({NAME})"
+    return source.rewrite([("^", higher, _higher_differential), ("d ", rf"{START}d +(?=[A-Za-z])", "d")])
+
+
+def _higher_differential(match: re.Match[str]) -> str:
+    return f"d{match[3]}" + "'" * (int(match[1] or match[2]) - 1)

@@ -1,0 +1,90 @@
+"""The assumptions of a problem as trees, and the check that no remark among them changes what they say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from lyapcert.errors import ProblemError
+from lyapcert.language import limits
+from lyapcert.language.grammar.assumptions import Clause, Denial, Sentences, read_sentences
+from lyapcert.language.grammar.parser import Statement
+from lyapcert.language.meaning.parameters import scalar
+from lyapcert.language.meaning.roles import Roles
+from lyapcert.language.signatures import Signature, Signatures
+from lyapcert.language.spelling.names import suggestion
+from lyapcert.language.spelling.source import typed
+from lyapcert.language.spelling.vocabulary import NAME
+from lyapcert.model.syntax import Assumption, Call, Relation, walk
+
+
+def read_assumption_texts(texts: Iterable[str], signatures: Signatures) -> Sentences:
+    """All that the texts say together, unless one word denies what another assumes."""
+    parts = [read_sentences(text, tuple(signatures.values())) for text in texts]
+    sentences = Sentences(
+        tuple(clause for part in parts for clause in part.clauses),
+        tuple(denial for part in parts for denial in part.denials),
+        tuple(bound for part in parts for bound in part.bounds),
+    )
+    limits.STATEMENTS.enforce(len(sentences.clauses))
+    for denial in sentences.denials:
+        for clause in sentences.clauses:
+            if clause.subject == denial.subject and _denies(denial, signatures[clause.name]):
+                raise ProblemError(
+                    f"'{denial.subject}' is called {typed(denial.place)}, but {clause.name} means {denial.adjective}",
+                    denial.place,
+                    f"Remove one of the two. Under {clause.name}, a theorem covers only the {denial.adjective} case.",
+                )
+    return sentences
+
+
+def _denies(denial: Denial, signature: Signature) -> bool:
+    if denial.adjective == "convex":
+        return signature.implies_convexity
+    return signature.name == "smooth" or (denial.adjective == "differentiable" and signature.needs_gradient)
+
+
+def subject_kinds(clauses: Iterable[Clause], signatures: Signatures) -> dict[str, str]:
+    """Whether each subject is a function, an operator or a noise."""
+    first: dict[str, Clause] = {}
+    for clause in clauses:
+        other = first.setdefault(clause.subject, clause)
+        kind, other_kind = signatures[clause.name].subject, signatures[other.name].subject
+        if kind != other_kind:
+            raise ProblemError(
+                f"{other.name} is a property of {other_kind}s, but {clause.name} is one of {kind}s",
+                clause.place,
+                f"Give '{clause.subject}' properties of one kind. A function with a Lipschitz gradient is smooth(L).",
+            )
+    return {subject: signatures[clause.name].subject for subject, clause in first.items()}
+
+
+def read_assumptions(clauses: Iterable[Clause], equations: list[Statement], roles: Roles) -> tuple[Assumption, ...]:
+    """The tree of each clause, whose subject the equations must use."""
+    used = {word.name for equation in equations for word, _ in equation.words}
+    found = []
+    for subject, name, sources, place, _ in clauses:
+        if subject not in used:
+            cause = f"'{subject}' has an assumption, but the dynamics does not use it"
+            raise ProblemError(cause, place, f"{suggestion(subject, used)}Remove the assumption, or correct the name.")
+        found.append(Assumption(subject, name, tuple(scalar(source, roles) for source in sources), place=place))
+    return tuple(found)
+
+
+def check_remarks(sentences: Sentences, equations: tuple[Relation, ...], roles: Roles) -> None:
+    """Refuse a bound on points or times, and the gradient of a function that is said to have none."""
+    for bound in sentences.bounds:
+        for name in re.findall(NAME, bound.text):
+            stem = name.partition("_")[0]
+            is_point = stem == "x" or stem in roles.states or name in roles.states
+            if not {name, stem} & roles.context.parameters and (is_point or roles.context.is_clock(name)):
+                raise ProblemError(
+                    f"an assumption must hold at all points and times, and '{typed(bound.place())}' confines it",
+                    bound.place(),
+                    "Remove the condition. Put a constraint into the dynamics, as proj(C, x) with 'C: indicator'.",
+                )
+    for subject, adjective, place in sentences.denials:
+        calls = (node for node in walk(*equations) if isinstance(node, Call) and node.name == subject)
+        if adjective == "differentiable" and any(call.kind in ("gradient", "hessian") for call in calls):
+            cause = f"'{subject}' is called {typed(place)}, but the dynamics takes its gradient"
+            raise ProblemError(cause, place, f"Subgradients are not supported. Write the step as prox(a*{subject}, x).")

@@ -1,0 +1,99 @@
+"""Parameters: the trees of their values and ranges, and the check that each one is used."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from lyapcert.errors import Place, ProblemError
+from lyapcert.language import limits
+from lyapcert.language.grammar.parser import Statement, parse
+from lyapcert.language.meaning.expressions import expression, relations
+from lyapcert.language.meaning.roles import Roles
+from lyapcert.language.meaning.trees import is_coefficient
+from lyapcert.language.spelling.names import suggestion
+from lyapcert.language.spelling.source import Source
+from lyapcert.language.spelling.vocabulary import is_letter
+from lyapcert.model.syntax import Node, Relation, Symbol, walk
+
+Needs = Mapping[str, set[str]]
+"""For each parameter, the parameters that its value names."""
+
+
+def scalar(source: Source, roles: Roles) -> Node:
+    """The tree of a formula in numbers, parameters and time."""
+    return _coefficient(expression(parse(source, roles.context), roles))
+
+
+def _coefficient(node: Node) -> Node:
+    if not is_coefficient(node):
+        raise ProblemError(
+            "expected a number or a formula in the parameters", node.place, "Leave out states and functions."
+        )
+    return node
+
+
+def mentioned(statement: Statement, known: Collection[str]) -> set[str]:
+    """The known names that stand in a statement."""
+    return {word.name for word, _ in statement.words if word.name in known}
+
+
+def read_values(values: Mapping[str, Node | Source], roles: Roles) -> tuple[dict[str, Node], Needs]:
+    """Each value's tree, and the parameters that its text names. Notes in `roles` which depend on the clock."""
+    nodes = {name: value for name, value in values.items() if isinstance(value, Node)}
+    formulas = {name: parse(value, roles.context) for name, value in values.items() if isinstance(value, Source)}
+    needs = {name: mentioned(formula, roles.context.parameters) for name, formula in formulas.items()}
+    for name in _in_order_of_need(formulas, needs):
+        nodes[name] = _coefficient(expression(formulas[name], roles))
+        symbols = (node for node in walk(nodes[name]) if isinstance(node, Symbol))
+        if any(symbol.role == "clock" or symbol.name in roles.varying for symbol in symbols):
+            roles.varying[name] = nodes[name]
+    return nodes, needs
+
+
+def _in_order_of_need(formulas: Mapping[str, Statement], needs: Needs) -> list[str]:
+    graph = {name: sorted(needed & formulas.keys()) for name, needed in needs.items()}
+    if not any(graph.values()):
+        return list(graph)
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        cause = f"the values are circular: {' needs '.join(cycle)}"
+        raise ProblemError(cause, formulas[cycle[0]].place, "Give one of them as a closed formula.") from None
+
+
+def read_region(chains: list[Source], roles: Roles) -> tuple[Relation, ...]:
+    """The inequalities of `for_all`, one for each link of a chain."""
+    signs = "<", "<=", ">", ">="
+    region = [link for chain in chains for link in relations(parse(chain, roles.context), roles, signs, "0 < mu < L")]
+    limits.STATEMENTS.enforce(len(region))
+    for relation in region:
+        _coefficient(relation.left)
+        _coefficient(relation.right)
+    return tuple(region)
+
+
+def with_needs(names: Iterable[str], needs: Needs) -> set[str]:
+    """The names, and all that their values need, directly or not."""
+    found, pending = set(names), list(names)
+    while pending:
+        new = needs.get(pending.pop(), set()) - found
+        found |= new
+        pending += new
+    return found
+
+
+def refuse_unused(valued: Iterable[str], ranged: Mapping[str, Place], named: set[str], needs: Needs) -> None:
+    """Refuse a value or a range that nothing uses. `named` are the names in the equations, assumptions and goals."""
+    used = with_needs(named, needs)
+    for name, place in ranged.items():
+        # A bound such as the L of 0 < mu < L may stand in the range alone. A longer word is a product or a slip.
+        if name not in used and (not is_letter(name) or used.isdisjoint(ranged)):
+            remedy = f"{suggestion(name, used)}Remove it, or write a product with *."
+            raise ProblemError(f"'{name}' has a range, but nothing uses it", place, remedy)
+    used = with_needs({*used, *ranged}, needs) if ranged else used
+    for name in valued:
+        if name not in used:
+            remedy = f"{suggestion(name, used)}Remove the value, or correct the name."
+            raise ProblemError(f"'{name}' has a value, but nothing uses it", None, remedy)

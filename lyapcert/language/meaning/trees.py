@@ -1,0 +1,27 @@
+"""What a tree holds: whether it is a mere coefficient, and which names it uses."""
+
+from __future__ import annotations
+
+from lyapcert.model.syntax import Call, Diffusion, Node, Number, Operation, Symbol, walk
+
+
+def is_coefficient(node: Node) -> bool:
+    """Whether it is made of numbers, parameters and time alone."""
+    return all(map(_is_arithmetic, walk(node)))
+
+
+def _is_arithmetic(node: Node) -> bool:
+    if isinstance(node, Symbol):
+        return node.role not in ("equilibrium", "optimum")
+    return isinstance(node, Number) or (isinstance(node, Operation) and node.operator != "inner")
+
+
+def used_names(*nodes: Node) -> set[str]:
+    """The parameters, functions and operators that the trees name, also in the arguments of a noise matrix."""
+    names = set()
+    for node in walk(*nodes):
+        if isinstance(node, Call) or (isinstance(node, Symbol) and node.role == "parameter"):
+            names.add(node.name)
+        elif isinstance(node, Diffusion):
+            names |= used_names(*node.arguments)
+    return names

@@ -1,0 +1,46 @@
+"""The words of the language, and the patterns of names and brackets that all three stages share."""
+
+from __future__ import annotations
+
+_SMALL_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi chi "
+    "psi omega"
+)
+GREEK = frozenset(f"{_SMALL_GREEK} {_SMALL_GREEK.title()} ell".split())
+"""The letters that are spelt out, and count as one letter."""
+
+KEYWORDS = {
+    **{word: word for word in ("grad", "hess", "prox", "proj", "resolvent", "dist", "argmin", "partial", "in")},
+    **{word: word for word in ("sqrt", "frac", "root", "min", "max", "inf", "norm", "inner")},
+    **{"gradient": "grad", "hessian": "hess", "dot": "inner", "infty": "inf", "infinity": "inf", "oo": "inf"},
+}
+"""Each reserved word in lower case, and the keyword that it means."""
+
+UNSUPPORTED = frozenset(
+    ("exp", "log", "ln", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh", "abs", "sign")
+)
+"""Functions that are known by name, so that they are refused as functions and not as parameters without a value."""
+
+TIME_LETTERS = "tskijlmn"
+"""The letters that papers use for a time or an index."""
+
+WORD = r"[A-Za-z][A-Za-z0-9]*+"
+NAME = rf"{WORD}(?:_[A-Za-z0-9]++)*+"
+START = r"(?<![A-Za-z_])"
+"""The start of a name. A digit may stand before it, as in 2x."""
+BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
+BRACKETED = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
+"""Parentheses and what they hold, nested three deep at most. BRACED is the same for braces."""
+WHOLE_SPACE = r"(?:R(?:bb)?[dmnpN]?|[HE](?:bb|cal)?)(?: ?\^ ?(?:[A-Za-z0-9]++|\{[A-Za-z0-9_ *]++\}))?"
+"""R^d, a Hilbert space H or a Euclidean space E. Any other letter may be a constraint."""
+
+
+def spellings(*rows: tuple[str, str]) -> dict[str, str]:
+    """A table from rows of spellings, separated by spaces, each with the text that they all stand for."""
+    return {spelling: text for row, text in rows for spelling in row.split()}
+
+
+def is_letter(name: str) -> bool:
+    """Whether the name is one letter, Latin or Greek, with any digits or subscript."""
+    stem = name.partition("_")[0].rstrip("0123456789")
+    return len(stem) == 1 or stem in GREEK
