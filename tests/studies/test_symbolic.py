@@ -139,3 +139,131 @@ def test_exact_values_become_sympy_values():
 def test_a_rate_in_pieces_becomes_a_piecewise():
     rate, r = lyapcert.certify("nesterov", for_all="r > 0").rate_sympy(), symbols("r")
     assert [rate.subs(r, value) for value in (Rational(3, 2), 3, 7)] == [1, 2, 2]
+
+
+def unknowns(*names, clock=t):
+    return [sympy.Function(name)(clock) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "params"),
+    [
+        (OSCILLATOR, {"beta": sympy.Function("beta")(t)}),
+        (OSCILLATOR, {"beta": sympy.Function("beta")(sympy.Symbol("t", positive=True))}),
+        ("x'' + beta(t)*x' + grad f(x) = 0", None),
+        (r"\ddot x_t + \beta_t \dot x_t + \nabla f(x_t) = 0", None),
+    ],
+)
+def test_a_general_damping_gives_the_differential_lmi(dynamics, params):
+    model = lyapcert.symbolic(dynamics, STRONG, params)
+    lmi = model.lmi()
+    a, p11, p12, p22, l1, l2, tau, b = unknowns("a", "p11", "p12", "p22", "lambda1", "lambda2", "tau", "beta")
+    assert model.parameters == {"mu": mu, "beta": b}
+    first = [p11.diff(t) + tau * p11 - mu * (l1 + l2) / 2, p12.diff(t) + p11 + (tau - b) * p12, l1 / 2 - p12]
+    second = [first[1], p22.diff(t) + 2 * p12 + (tau - 2 * b) * p22, a / 2 - p22]
+    assert same(-lmi.decrease.matrix, Matrix([first, second, [first[2], second[2], 0]]))
+    assert lmi.decrease.equalities == {"f(x) - f*": l1 - l2 - tau * a - a.diff(t)}
+
+
+def test_a_function_in_v_keeps_its_derivative():
+    """With a' = h, the function a F + |x - x*|^2/2 falls at the speed a h |g|^2, and the noise adds h^2/2 |S dB|^2."""
+    a, h = unknowns("a", "h")
+    flow = lyapcert.symbolic("x' = -h_t*grad f(x)", "f: convex", lyapunov="a(t)*(f(x) - f*) + |x - x*|^2/2").lmi()
+    l1, l2 = flow.decrease_multipliers.values()
+    assert flow.decrease.equalities["f(x) - f*"].subs(flow.rate, 0) == l1 - l2 - a.diff(t)
+    assert flow.decrease.matrix.subs({flow.rate: 0, l1: h}) == sympy.diag(0, a * h)
+
+    values = {"a": a, "h": a.diff(t)}
+    sde = "dx = -h*grad f(x)*dt + h*S*dB"
+    lmi = lyapcert.symbolic(sde, "f: convex, smooth(L); S: noise(s2)", values, lyapunov="a*|x - x*|^2/2").lmi()
+    matrix = lmi.decrease.matrix.subs(dict.fromkeys([lmi.rate, *lmi.decrease_multipliers.values()], 0))
+    e, g, noise = map(lmi.decrease.basis.index, ("x - x*", "grad f(x)", "S*dB"))
+    h = a.diff(t)
+    assert [matrix[e, e], matrix[e, g], matrix[noise, noise]] == [-h / 2, a * h / 2, -a * h**2 / 2]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        lambda b: 3 / b + mu,
+        lambda b: sqrt(1 + b),
+        lambda b: b.diff(t) / b,
+        lambda b: b ** symbols("alpha") / 2,
+        lambda b: sympy.exp(b / 2),
+        lambda b: 2**b,
+    ],
+)
+def test_general_functions_agree_with_the_chain_rule(value):
+    """V = c |x - x*|^2 under x' = -c g changes by c' |x - x*|^2 - 2 c^2 <x - x*, g>."""
+    c = value(*unknowns("b"))
+    lmi = lyapcert.symbolic("x' = -c*grad f(x)", STRONG, {"c": c}, lyapunov="c*|x - x*|^2").lmi()
+    matrix = lmi.decrease.matrix.subs(dict.fromkeys([lmi.rate, *lmi.decrease_multipliers.values()], 0))
+    assert same(matrix, Matrix([[-c.diff(t), c**2], [c**2, 0]]))
+
+
+def test_a_general_function_agrees_with_a_formula():
+    dynamics, assume = "x'' + b(t)*x' + grad f(x + b(t)*x') = 0", BOTH
+    [b] = unknowns("b")
+    general = lyapcert.symbolic(dynamics, assume).lmi().decrease
+    special = lyapcert.symbolic(dynamics, assume, {"b": "3/t"}).lmi().decrease
+    assert general.basis == special.basis and general.matrix.has(b.diff(t))
+    assert same(general.matrix.subs(b, 3 / t).doit(), special.matrix)
+
+
+@pytest.mark.parametrize(
+    "dynamics",
+    [
+        "x[k+1] = x[k] - h[k]*grad f(x[k])",
+        "x[k+1] = x[k] - h_{k+1}*grad f(x[k])",
+        "y[k] = x[k] + h[k]*(x[k] - x[k-1]); x[k+1] = y[k] - grad f(y[k])/L",
+        "x[n+1] = x[n] - grad f(x[n] + h[n+1]*(x[n] - x[n-1]))/L",
+    ],
+)
+def test_a_general_sequence_is_shifted_with_its_iteration(dynamics):
+    k, h = symbols("k"), sympy.Function("h")
+    goals = {"measure": "|x - x*|^2", "lyapunov": "h*|x - x*|^2"}
+    general = lyapcert.symbolic(dynamics, BOTH, **goals).lmi().decrease.matrix
+    special = lyapcert.symbolic(dynamics, BOTH, {"h": "1/(k + 7)"}, **goals).lmi().decrease.matrix
+    assert general.has(h(k + 1))
+    names = sorted(special.free_symbols | special.atoms(sympy.Function), key=str)
+    point = {name: Rational(3 + i, 11) for i, name in enumerate(names)}
+    point |= {h(k + shift): 1 / (point[k] + shift + 7) for shift in range(-2, 3)}
+    assert general.xreplace(point) == special.xreplace(point)
+
+
+def test_a_function_replaces_a_value_of_the_catalogue_and_keeps_its_name():
+    [a] = unknowns("a")
+    lmi = lyapcert.symbolic("nesterov", params={"r": a}).lmi()
+    assert lmi.decrease.matrix.has(a) and lmi.coefficients["f(x) - f*"] == sympy.Function("a_V")(t)
+
+
+def test_the_worst_case_takes_a_known_function():
+    model = lyapcert.symbolic("x' = -h*grad f(x)", STRONG, {"h": sympy.exp(t), "mu": 1}, lyapunov="|x - x*|^2")
+    assert model.worst_case(at=1).solve("CLARABEL") == pytest.approx(2 * float(sympy.E), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("assume", "params", "words"),
+    [
+        (STRONG, {"beta": sympy.Function("beta")(symbols("s"))}, "function of t"),
+        (STRONG, {"beta": sympy.exp(mu * t)}, "of the time alone"),
+        (STRONG, {"beta": sympy.exp(sympy.I * t)}, "not a real function"),
+        (STRONG, {"mu": sympy.Function("m")(t)}, "time|constant"),
+        ("f: strongly_convex(mu_t)", None, "time|constant"),
+    ],
+)
+def test_a_function_that_cannot_be_used_is_refused(assume, params, words):
+    with pytest.raises(ProblemError, match=words):
+        lyapcert.symbolic(OSCILLATOR, assume, params)
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "params", "words"),
+    [
+        ("x[k+1] = x[k] - h[k]*(grad f(x[k]) + xi[k])", None, "sequences of numbers: h, xi. A noise needs"),
+        (DESCENT, {"h": sympy.Function("h")(t)}, r"two kinds of time.*holds h\(t\)"),
+    ],
+)
+def test_a_slip_in_an_iteration_is_named(dynamics, params, words):
+    with pytest.raises(ProblemError, match=words):
+        lyapcert.symbolic(dynamics, BOTH, params)

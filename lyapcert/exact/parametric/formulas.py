@@ -137,7 +137,7 @@ class Formula(Nonrational[Scalar]):
         return fmpq(end(parts[0]) - end(parts[1])), above / below
 
     def leading(self) -> tuple[Scalar, Scalar]:
-        """(e, c) such that it is like c * t^e at infinity, all over the domain. e is a formula if an exponent ranges."""
+        """(e, c) such that it is like c * t^e at infinity, all over the domain. e may be a formula."""
         if not self.has_power():
             return self._end(max)
         (high, above), (low, below) = (self.domain.leading_term(p) for p in (self.above, self.below))

@@ -34,21 +34,21 @@ def to_sympy(x: Scalar | int, clock: str = "t") -> Expression:
         return sympy.Rational(int(x.numerator), int(x.denominator))
     if hasattr(x, "to_sympy"):
         return x.to_sympy()
-    return _built(tree(x, clock))
+    return tree_to_sympy(tree(x, clock))
 
 
-def _built(node: Node) -> Expression:
-    """The tree as a SymPy expression."""
+def tree_to_sympy(node: Node) -> Expression:
+    """A tree of numbers, parameters and the clock as a SymPy expression."""
     match node:
         case Number():
             return sympy.oo if node.value is None else to_sympy(node.value)
         case Symbol():
             return sympy.Symbol(node.name)
         case Operation(operator="root"):
-            *coefficients, rank = map(_built, node.operands)
+            *coefficients, rank = map(tree_to_sympy, node.operands)
             return sympy.CRootOf(sympy.Poly(coefficients[::-1], sympy.Symbol("x")).sqf_part(), rank)
         case Operation():
-            return _OPERATIONS[node.operator](*map(_built, node.operands))
+            return _OPERATIONS[node.operator](*map(tree_to_sympy, node.operands))
     raise TypeError(f"{type(node).__name__} is no part of a scalar")
 
 
@@ -58,7 +58,7 @@ def rate_expression(theorem: Theorem | RangeTheorem) -> Expression:
         return to_sympy(theorem.claim.rate)
     cases = []
     for where, proved in theorem.cases:
-        conditions = (_RELATIONS[c.sign](_built(c.left), _built(c.right)) for c in where)
+        conditions = (_RELATIONS[c.sign](tree_to_sympy(c.left), tree_to_sympy(c.right)) for c in where)
         cases.append((to_sympy(proved.claim.rate), sympy.And(*conditions)))
     return sympy.Piecewise(*cases[:-1], (cases[-1][0], True))
 

@@ -9,6 +9,7 @@ from random import Random
 from typing import Any
 
 import sympy
+from sympy.core.function import AppliedUndef
 
 from lyapcert.checker.obligations import gram_entries, remainders
 from lyapcert.checker.proof import Proof
@@ -22,7 +23,7 @@ from lyapcert.model.system import System
 from lyapcert.studies.symbolic.conversion import Expression, form_to_sympy, term_symbol, to_sympy
 from lyapcert.studies.symbolic.traced import Trace, Traced, plain, sample_number
 
-_MOST_ORDERS = 120
+_MOST_ORDERS = 120  # every order of five parameters
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,18 @@ class Lmi:
 
 
 class Symbolic:
-    """The model of a problem, with the parameters in `free` and those of its region left as symbols."""
+    """The model of a problem in SymPy: its Gram basis and inequalities, and through `lmi` the conditions on a proof.
 
-    def __init__(self, problem: Problem, free: Sequence[str] = ()) -> None:
-        self._system, self._trace = system, trace = _traced_system(problem, free)
+    The parameters in `free` and those of the problem's region stay symbols. Those in `functions` stand for these
+    expressions in the clock.
+    """
+
+    def __init__(self, problem: Problem, free: Sequence[str], functions: Mapping[str, Expression]) -> None:
+        self._system, self._trace = system, trace = _traced_system(problem, free, functions)
         self.clock = trace.clock
-        self.parameters = {name: sympy.Symbol(name) for name in system.dynamics.symbols}
+        undefined = sorted({call.name for function in functions.values() for call in function.atoms(AppliedUndef)})
+        self.parameters = {name: sympy.Symbol(name) for name in system.dynamics.symbols if name not in functions}
+        self.parameters |= {name: sympy.Function(name)(self.clock) for name in undefined}
         self.assumptions = [plain(x) * side > 0 for x, side in trace.signs.items() if not (x * side).is_positive]
         """What the inequalities need of the symbols, which are otherwise taken to be positive and unrelated."""
         forms = [system.measure, *system.motions.values(), *(fact.form for fact in system.facts.values())]
@@ -82,7 +89,11 @@ class Symbolic:
         return sympy.Add(*(sympy.factor(to_sympy(x, clock)) * term_symbol(self._system, at) for at, x in form.items()))
 
     def lmi(self, varying: bool | None = None) -> Lmi:
-        """With `varying`, the unknowns are functions of the clock. By default they are if the problem depends on it."""
+        """The conditions under which V >= w * measure and A(V) <= N - tau * V follow from the inequalities.
+
+        In each, the two sides may differ by a sum of the inequalities times multipliers, and by a sum of squares.
+        With `varying`, the unknowns are functions of the clock. By default they are if the problem depends on it.
+        """
         system, taken = self._system, set(self.parameters)
         if varying is None:
             varying = bool(system.varying) or not all(map(is_constant, (system.given or {}).values()))
@@ -128,6 +139,7 @@ class Symbolic:
         )
 
     def _block(self, form: Form) -> Block:
+        """The conditions for the form to be a sum of squares."""
         system, entries = self._system, gram_entries(form)
         rows = [*_rows(form), *([ATOM] if UNIT in form else [])]
 
@@ -152,11 +164,15 @@ class Symbolic:
 
 
 def _rows(*forms: Form) -> list[int]:
+    """The vectors of the Gram basis that occur in the forms."""
     return sorted({row for form in forms for term in form if term[0] != ATOM for row in term})
 
 
-def _traced_system(problem: Problem, free: Sequence[str]) -> tuple[System, Trace]:
-    """Samples for the free parameters are tried in different orders, as the class may ask for mu < L."""
+def _traced_system(problem: Problem, free: Sequence[str], functions: Mapping[str, Expression]) -> tuple[System, Trace]:
+    """The system with a traced scalar for each symbol and function.
+
+    Samples for the free parameters are tried in different orders, as the class may ask for mu < L.
+    """
     ranged: Mapping[str, Scalar] = {}
     if problem.region:
         from lyapcert.studies.formulas.sampling import has_interior, sample_points
@@ -170,6 +186,7 @@ def _traced_system(problem: Problem, free: Sequence[str]) -> tuple[System, Trace
         trace = Trace(sympy.Symbol(problem.clock))
         values = {**dict(zip(free, order, strict=True)), **ranged}
         symbols = {name: Traced(trace, sympy.Symbol(name, positive=x > 0 or None), x) for name, x in values.items()}
+        symbols |= {name: Traced(trace, function, trace.sample(function)) for name, function in functions.items()}
         try:
             return System(problem, symbols), trace
         except ProblemError as refusal:
