@@ -1,64 +1,74 @@
-"""Scenarios as the unknowns of an LMI: the dual side of a proof."""
+"""Dual points as the unknowns of an LMI.
+
+A dual point gives a value to each inner product and function value, such that the inner products are those of some
+vectors and every fact holds. Whatever is proved from the facts and from squares is then true at that point.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, count
 
 from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported
 from lyapcert.model.forms import ATOM, UNIT, Fact, Form, Term
-from lyapcert.sdp.lmi import SCALE, Lmi
+from lyapcert.sdp.lmi import SCALE, Lmi, LmiBuilder, Row
 
 FAILURES = (Unsupported, ValueError, ArithmeticError)
 """How numbers that are too large, singular or not finite end a search without an answer."""
-_STRIDE = 100
-"""More than a problem has rows."""
+
+Unknowns = Mapping[Term, int]
+"""An unknown dual point: the variable of the LMI that stands for each term."""
 
 
-class ScenarioLmi:
-    """Grows one LMI. Its scale is positive, and each scenario in it has a Gram matrix and satisfies its facts."""
+class DualLmi:
+    """Collects unknown dual points, and linear conditions on them. The LMI is homogeneous, with a positive scale."""
 
     def __init__(self) -> None:
-        self.lmi = Lmi()
-        self.scenarios: list[dict[Term, int]] = []
-        self._variables = self._rows = 0
+        self.points: list[Unknowns] = []
+        self._builder, self._variables, self._blocks = LmiBuilder(), count(SCALE + 1), count()
         self.nonnegative(Combination({SCALE: ONE}))
 
-    def add(
-        self, forms: Iterable[Form], facts: Collection[Fact], exempt: Collection[int] = (), unit: bool = False
-    ) -> dict[Term, int]:
-        """A new scenario, as the variable of each term that the forms and facts read. Exempt rows need no vectors.
+    def add_point(
+        self, forms: Iterable[Form], facts: Collection[Fact] = (), exempt: Collection[int] = (), with_unit: bool = False
+    ) -> Unknowns:
+        """A new point that satisfies the facts, with an unknown for each term that they and the forms read.
 
-        The constant 1 is a variable too if `unit` says so, and otherwise counts for nothing.
+        The `exempt` rows need not be vectors. The constant 1 is an unknown too if `with_unit`, and otherwise is 0.
         """
-        read = {term for form in (*forms, *(fact.form for fact in facts)) for term in form if unit or term != UNIT}
+        read = {term for form in (*forms, *(fact.form for fact in facts)) for term in form if with_unit or term != UNIT}
         rows = sorted({row for term in read if term[0] != ATOM for row in term if row not in exempt})
-        gram = list(combinations_with_replacement(rows, 2))
-        scenario = {term: index for index, term in enumerate(sorted({*read, *gram}), self._variables + 1)}
+        gram, block = list(combinations_with_replacement(rows, 2)), next(self._blocks)
+        point = {term: next(self._variables) for term in sorted({*read, *gram})}
         for i, j in gram:
-            self.lmi.entries[self._rows + i, self._rows + j] = Combination({scenario[i, j]: ONE})
-        self._variables, self._rows = self._variables + len(scenario), self._rows + _STRIDE
-        self.scenarios.append(scenario)
+            self._builder.add_entry(block, i, j, point[i, j], ONE)
         for fact in facts:
-            (self.zero if fact.equality else self.nonnegative)(value_in(scenario, fact.form))
-        return scenario
+            (self.zero if fact.equality else self.nonnegative)(value_at_point(point, fact.form))
+        self.points.append(point)
+        return point
 
     def nonnegative(self, value: Combination) -> None:
-        if value:
-            self.lmi.entries[self._rows, self._rows] = value
-            self._rows += 1
+        """Require value >= 0."""
+        self._builder.nonnegative(Row(next(self._blocks), 0), value)
 
     def zero(self, value: Combination) -> None:
-        if value:
-            self.lmi.equalities.append(value)
+        """Require value = 0."""
+        self._builder.zero(value)
 
-    def positive(self, value: Combination) -> None:
-        self.zero(value - Combination({SCALE: ONE}))
+    def lmi(self) -> Lmi:
+        """All that has been required so far."""
+        return self._builder.lmi()
 
-    def read(self, point: Mapping[int, Scalar]) -> list[dict[Term, Scalar]]:
-        return [{term: point[key] for term, key in scenario.items() if key in point} for scenario in self.scenarios]
+    def read(self, solution: Mapping[int, Scalar]) -> list[dict[Term, Scalar]]:
+        """The points at a solution of the LMI, in the order in which they were added."""
+        return [{term: solution[key] for term, key in point.items() if key in solution} for point in self.points]
 
 
-def value_in(scenario: Mapping[Term, int], form: Form) -> Combination:
-    return Combination({scenario[term]: factor for term, factor in form.items() if term != UNIT or UNIT in scenario})
+def value_at_point(point: Unknowns, form: Form) -> Combination:
+    """The value of a form at an unknown point, as a combination of the LMI's variables."""
+    return Combination({point[term]: factor for term, factor in form.items() if term != UNIT or UNIT in point})
+
+
+def scale_times(factor: Scalar = ONE) -> Combination:
+    """A constant of a homogeneous LMI."""
+    return Combination().add({SCALE: factor})

@@ -1,5 +1,7 @@
 """Counterexamples, recomputed by hand from the numbers that they show."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from flint import fmpq
@@ -86,3 +88,52 @@ def test_an_operator_needs_the_plane():
 )
 def test_a_true_function_is_not_refuted(dynamics, assume, lyapunov, rate):
     assert refuted(dynamics, assume, lyapunov, rate) is None
+
+
+AVERAGED = "x[k+1] = prox(f, x[k]); z[k+1] = z[k] + (x[k+1] - z[k])/(k + 1)"
+
+
+@pytest.mark.parametrize("weight", ["2*k", "k^2", "(k + 1)*3/2"])
+def test_values_at_points_without_a_gradient_are_those_of_a_convex_function(weight):
+    """Each value must lie above the tangent at every other point."""
+    found = refuted(AVERAGED, "f: convex", f"{weight}*(f(z) - f*) + |x - x*|^2/2", fmpq(1), measure="f(z) - f*")
+    assert found.inequality == "decrease" and found.attained
+    vectors = {name: np.array(vector) for name, vector in found.vectors.items()}
+    x, later, z = vectors["x[k] - x*"], vectors["x[k+1] - x*"], vectors["z[k] - z*"]
+    samples = [
+        (0 * x, 0 * x, 0),
+        (later, x - later, found.values["f(x[k+1]) - f*"]),
+        (z, vectors["subgrad(f, z[k])"], found.values["f(z[k]) - f*"]),
+        (z + (later - z) / (found.time + 1), vectors["subgrad(f, z[k+1])"], found.values["f(z[k+1]) - f*"]),
+    ]
+    assert all(fp >= fq + g @ (p - q) - 1e-9 for (p, _, fp), (q, g, fq) in permutations(samples, 2))
+
+
+def test_the_right_function_of_an_average_is_not_refuted():
+    assert refuted(AVERAGED, "f: convex", "k*(f(z) - f*) + |x - x*|^2/2", fmpq(1), measure="f(z) - f*") is None
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "assume", "lyapunov", "attained"),
+    [
+        (FLOW, "f: strongly_convex(1), smooth(2)", "|x - x*|^2", True),
+        (FLOW, "f: strongly_convex(1)", "|x - x*|^2", True),
+        (FLOW, "f: strongly_convex(1), smooth(2)", "|grad f(x)|^2", False),
+        (FLOW, "f: pl(1)", "f(x) - f*", False),
+        ("x' = -A(x)", "A: strongly_monotone(1), lipschitz(2)", "|x - x*|^2", False),
+    ],
+)
+def test_v_is_said_to_fail_only_where_the_facts_interpolate(dynamics, assume, lyapunov, attained):
+    found = refuted(dynamics, assume, lyapunov, fmpq(3), measure=lyapunov)
+    assert (
+        found.attained
+        == attained
+        == ("The given V fails" in str(found))
+        != ("No function of the class need" in str(found))
+    )
+
+
+def test_a_differentiable_function_is_not_given_the_values_of_a_kink():
+    found = refuted(FLOW, "f: convex", "3*t*(f(x) - f*) + |x - x*|^2/10", fmpq(1))
+    e, g, F = on_the_line(found, "x - x*", "grad f(x)")
+    assert found.attained and 0 < F < g * e

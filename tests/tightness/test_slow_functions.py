@@ -185,6 +185,12 @@ def test_a_summand_is_never_so_concave_that_it_has_no_proximal_point():
     assert found.rate == 0 and found.functions["g"].slope > -1
 
 
+def test_a_function_that_is_used_through_prox_and_measured_elsewhere_has_its_slow_quadratic():
+    """The roots of (3/2) z^2 = (13/10) z - 3/10 have the squared modulus 1/5."""
+    found = limit_of("x[k+1] = prox(f/2, x[k] + 0.3*(x[k] - x[k-1]))", "f: strongly_convex(1)")
+    assert found.rate == pytest.approx(4 / 5) and found.kind == "exact"
+
+
 def test_a_power_has_its_proximal_map():
     f = limit_of("x[k+1] = prox(2*f, x[k])", "f: lojasiewicz(1, 3/4)", "polynomial").functions["f"]
     x = np.array([[-300.0], [0.0], [1e-3], [2.0]])

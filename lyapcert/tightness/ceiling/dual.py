@@ -1,52 +1,63 @@
-"""The conditions on the scenarios of a ceiling, as an LMI. With constant coefficients it is a pencil in the rate."""
+"""The conditions on the dual points of a ceiling, as an LMI.
+
+The points are S (slow), R (rest) and C (classical). S satisfies all facts, R those about the present, and C none.
+The measure is nonnegative at S and at R. For each piece W of V, with the contraction r,
+
+    A(W)(S) - change of W(S) = next(W(R) + W(C) - r W(S)).
+
+With constant points the change is zero, and this is a pencil in r.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from lyapcert.checker.ceiling import DualPoints, pieces_of, unbounded_rows
+from lyapcert.checker.ceiling import DualPoints, unbounded_rows
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Scalar, is_constant
-from lyapcert.model.forms import ATOM, Form
+from lyapcert.exact.scalars import Scalar
+from lyapcert.model.forms import ATOM, Fact, Form
 from lyapcert.model.system import System
-from lyapcert.sdp.lmi import SCALE, Lmi
-from lyapcert.tightness.dual_points import ScenarioLmi, value_in
+from lyapcert.sdp.lmi import Lmi, times_rate
+from lyapcert.tightness.dual_points import DualLmi, Unknowns, scale_times, value_at_point
 
 
 class Dual:
-    """`problem` holds all but the motion of V's pieces and the size of the measure, which involve time."""
+    """The three unknown points. `conditions` holds all that does not involve time, and so not the equation above."""
 
-    def __init__(self, system: System, steady: bool) -> None:
-        self.system, self.problem, self.pieces = system, ScenarioLmi(), pieces_of(system)
-        if steady and not all(map(is_constant, (system.given or {}).values())):
-            self.pieces = [Form({term: ONE}) for term in system.given or ()]
-        self.motions = [system.generator(piece) for piece in self.pieces]
-        self.slow, self.rest = (
-            self.problem.add(forms, facts.values(), unbounded_rows(system, forms, facts.values()))
-            for forms, facts in (
-                ([system.measure, *self.pieces, *self.motions], system.facts),
-                ([system.measure, *self.pieces], system.present_facts),
-            )
-        )
-        self.classical = self.problem.add(self.pieces if system.problem.psd else (), ())
-        for term, key in self.classical.items():
+    def __init__(self, system: System, pieces: Sequence[Form]) -> None:
+        self.system, self.pieces, self.conditions = system, pieces, DualLmi()
+        self.motions = [system.generator(piece) for piece in pieces]
+        self.slow = self._point([system.measure, *pieces, *self.motions], system.facts)
+        self.rest = self._point([system.measure, *pieces], system.present_facts)
+        self.classical = self.conditions.add_point(pieces if system.problem.psd else ())
+        for term, variable in self.classical.items():
             if term[0] == ATOM:
-                self.problem.nonnegative(Combination({key: ONE}))
-        self.measures = [value_in(scenario, system.measure) for scenario in (self.slow, self.rest)]
-        for measure in self.measures:
-            self.problem.nonnegative(measure)
+                self.conditions.nonnegative(Combination({variable: ONE}))
+        self.slow_measure = value_at_point(self.slow, system.measure)
+        self.rest_measure = value_at_point(self.rest, system.measure)
+        self.conditions.nonnegative(self.slow_measure)
+        self.conditions.nonnegative(self.rest_measure)
 
-    def in_classical(self, piece: Form) -> Combination:
-        return value_in(self.classical, piece) if self.classical else Combination()
+    def _point(self, forms: list[Form], facts: Mapping[str, Fact]) -> Unknowns:
+        return self.conditions.add_point(forms, facts.values(), unbounded_rows(self.system, forms, facts.values()))
 
-    def pencil(self, high: Scalar, seen_at_rest: bool = False) -> Lmi:
-        """Solvable at s if constant scenarios give a ceiling of rate high - s. One of them must show the measure."""
-        equalities = [*self.problem.lmi.equalities, self.measures[seen_at_rest] - Combination({SCALE: ONE})]
+    def surplus(self, piece: Form) -> Combination:
+        """W(R) + W(C): by how much the piece may decay more slowly than the rate."""
+        return value_at_point(self.rest, piece).add(value_at_point(self.classical, piece) if self.classical else {})
+
+    def pencil(self, rate: Scalar, measure: Combination) -> Lmi:
+        """The pencil in s that is solvable where constant points give the ceiling rate - s.
+
+        `measure` is `slow_measure` or `rest_measure`. One of them must be positive, and this one is made so.
+        """
+        lmi = self.conditions.lmi()
+        equalities = [*lmi.equalities, measure - scale_times()]
         for piece, motion in zip(self.pieces, self.motions, strict=True):
-            value = value_in(self.slow, piece)
-            balance = value_in(self.slow, motion) + value * high - value_in(self.rest, piece) - self.in_classical(piece)
-            equalities.append(balance.add({~key: -factor for key, factor in value.items()}))
-        return Lmi(dict(self.problem.lmi.entries), list(filter(None, equalities)))
+            value = value_at_point(self.slow, piece)
+            balance = value_at_point(self.slow, motion) + value * rate - self.surplus(piece)
+            equalities.append(balance.add({times_rate(variable): -factor for variable, factor in value.items()}))
+        return Lmi(lmi.entries, [equality for equality in equalities if equality])
 
-    def scenarios(self, point: Mapping[int, Scalar]) -> DualPoints:
-        return DualPoints(*self.problem.read(point))
+    def points(self, solution: Mapping[int, Scalar]) -> DualPoints:
+        """The three points at a solution."""
+        return DualPoints(*self.conditions.read(solution))

@@ -1,4 +1,9 @@
-"""Scenarios that depend on time, as short sums of powers, for ceilings on polynomial rates and varying dynamics."""
+"""Dual points that depend on time, for ceilings on sublinear rates and for coefficients that vary.
+
+Each value is a short sum of powers of t with unknown factors, starting at the order that it has on the worst flat
+quadratic. The equation of each piece of V is solved exactly, for one value of the point at rest. All else need hold
+only at large times, which `sdp.asymptotic` turns into an LMI on the leading terms.
+"""
 
 from __future__ import annotations
 
@@ -8,104 +13,116 @@ from collections.abc import Callable
 
 from flint import fmpq
 
-from lyapcert.checker.ceiling import DualPoints
-from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Scalar, Unsupported, leading, series, shifted
-from lyapcert.exact.time.functions import TIME
+from lyapcert.checker.ceiling import DualPoints, pieces_of
+from lyapcert.exact.elementary import time
+from lyapcert.exact.linear import ONE, ZERO, Combination
+from lyapcert.exact.scalars import Scalar, Unsupported, leading, series
 from lyapcert.model.system import System
 from lyapcert.sdp.asymptotic import Series, leading_order
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.lmi import SCALE, at_rate
-from lyapcert.sdp.points import rounded
+from lyapcert.sdp.lmi import SCALE, at_rate, times_rate
+from lyapcert.sdp.rounding import rounded
 from lyapcert.search.time_varying.exponents import exponent_lattice
 from lyapcert.tightness.ceiling.dual import Dual
-from lyapcert.tightness.dual_points import value_in
+from lyapcert.tightness.dual_points import scale_times, value_at_point
 from lyapcert.tightness.slow_functions.response import natural_orders
 
-MOST_VARIABLES = 400
-_DEPTH = 3
+MOST_UNKNOWNS = 400
+"""With more, the reduction at infinity takes seconds."""
+LOWER_POWERS = 2
+"""A value has powers down to this far below its natural order."""
+EXPANDED_POWERS = 6
+"""A coefficient is expanded this far below its leading power. The top terms of an entry may cancel nearly that far."""
+ROUNDINGS = 1e-2, 1e-5, 1e-9, 1e-14
+"""Relative tolerances, from the one that gives the shortest certificate."""
 
 
-class Fading:
-    """Each value of the dual is a combination of unknown numbers, with functions of time as its factors.
-
-    The motion of each piece is solved exactly for one value at rest. All else need hold only at its leading order.
-    """
+class TimeVaryingDual:
+    """The dual of one problem, for the contraction rate * shape(t) with any rate."""
 
     def __init__(self, system: System, shape: Scalar, backend: Backend) -> None:
-        self.system, self.backend, self.line = system, backend, exponent_lattice(system)
-        self.dual = dual = Dual(system, steady=False)
+        self.system, self.backend, self.lattice = system, backend, exponent_lattice(system)
+        self.dual = dual = Dual(system, pieces_of(system))
         if any(min(piece) not in dual.rest for piece in dual.pieces):
             raise Unsupported("V has a term that does not move")
-        orders = natural_orders(system)
-        fractions = {exponent - exponent.floor() for exponent in self.line.sums(1)}
-        # A slow rotation changes its image faster than any quadratic does.
-        top = int(not all(oracle.is_function for oracle in system.dynamics.oracles.values()))
-        steps = (part - whole for part in fractions for whole in range(-top, _DEPTH))
-        window = sorted((step for step in steps if step <= top), reverse=True)
-        pivots = {dual.rest[min(piece)] for piece in dual.pieces}
-        unknowns = [
-            (key, orders(term) + step - (scenario is not dual.slow))
-            for step in window
-            for scenario in dual.problem.scenarios
-            for term, key in scenario.items()
-            if key not in pivots
-        ]
-        if len(unknowns) > MOST_VARIABLES:
-            raise OverflowError("the scenarios have too many unknowns")
-        self.unit = math.lcm(self.line.denominator, *(int(exponent.q) for _, exponent in unknowns))
-        self.values: dict[int, Combination] = defaultdict(Combination, {SCALE: Combination({SCALE: ONE})})
-        for variable, (key, exponent) in enumerate(unknowns, 1):
-            self.values[key][variable] = self.line.power(exponent)
+        powers = self._powers()
+        if len(powers) > MOST_UNKNOWNS:
+            raise OverflowError("the dual points have too many unknowns")
+        self.denominator = math.lcm(self.lattice.denominator, *(int(exponent.q) for _, exponent in powers))
+        self.values: dict[int, Combination] = defaultdict(Combination, {SCALE: scale_times()})
+        """Each variable of the dual, as a combination of unknown numbers whose factors are functions of time."""
+        for unknown, (variable, exponent) in enumerate(powers, SCALE + 1):
+            self.values[variable][unknown] = self.lattice.power(exponent)
         self._solve_for_rest(shape)
+        # The checker's condition that the measure does not vanish at the points.
+        dual.conditions.nonnegative(dual.slow_measure + dual.rest_measure * time() - scale_times())
         self._expansions: dict[Scalar, tuple[dict[fmpq, Scalar], float]] = {}
-        seen = dual.measures[0] + dual.measures[1] * TIME - Combination({SCALE: ONE})
-        dual.problem.nonnegative(seen)
-        self.entries = {at: self._series(entry) for at, entry in dual.problem.lmi.entries.items()}
-        self.equalities = [x for equality in dual.problem.lmi.equalities for _, x in self._series(equality).terms]
+        lmi = dual.conditions.lmi()
+        self.entries = {position: self._series(entry) for position, entry in lmi.entries.items()}
+        self.equalities = [part for equality in lmi.equalities for _, part in self._series(equality).terms]
 
-    def _of(self, combination: Combination) -> Combination:
+    def at(self, rate: Scalar) -> DualPoints | None:
+        """Points that should prove this rate to be a ceiling. None proves nothing."""
+        if (found := leading_order(self.entries, self.equalities, rate, self.backend).interior) is None:
+            return None
+        if not (numbers := rounded(found.face.lmi, found.face.solved, found.numeric, found.margin.point, ROUNDINGS)):
+            return None
+        return self.dual.points({variable: at_rate(x, rate).at(numbers) for variable, x in self.values.items()})
+
+    def _powers(self) -> list[tuple[int, fmpq]]:
+        """Each variable of the dual with each exponent that it may have, but for those that will be solved for."""
+        dual, order_of = self.dual, natural_orders(self.system)
+        # A slow rotation changes its image faster than any quadratic does.
+        above = ZERO if all(oracle.is_function for oracle in self.system.dynamics.oracles.values()) else ONE
+        solved_for = {dual.rest[min(piece)] for piece in dual.pieces}
+        # The other points stand beside the change of the slow one, and so are smaller by a factor of t.
+        return [
+            (variable, order_of(term) + offset - (0 if point is dual.slow else 1))
+            for offset in self.lattice.between(fmpq(-LOWER_POWERS), above, terms=1)
+            for point in dual.conditions.points
+            for term, variable in point.items()
+            if variable not in solved_for
+        ]
+
+    def _in_unknowns(self, combination: Combination) -> Combination:
         total = Combination()
-        for key, factor in combination.items():
-            total.add(self.values[key], factor)
+        for variable, factor in combination.items():
+            total.add(self.values[variable], factor)
         return total
 
     def _solve_for_rest(self, shape: Scalar) -> None:
-        system, dual = self.system, self.dual
-
-        def each(combination: Combination, operation: Callable[[Scalar], Scalar]) -> Combination:
-            return Combination().add({key: operation(x) for key, x in combination.items()})
-
+        """W(R) = previous(A(W)(S) - change of W(S)) + r W(S) - W(C), solved for the first term of each piece W."""
+        dual, clock = self.dual, self.system.clock
         for piece, motion in zip(dual.pieces, dual.motions, strict=True):
-            value = self._of(value_in(dual.slow, piece))
-            drift = self._of(value_in(dual.slow, motion)) - each(value, system.change)
-            rest = each(drift, lambda x: shifted(x, -int(system.problem.clock == "k")))
-            rest.add({~key: x * shape for key, x in value.items()})
-            rest -= self._of(value_in(dual.rest, piece) + dual.in_classical(piece))
+            value = self._in_unknowns(value_at_point(dual.slow, piece))
+            drift = self._in_unknowns(value_at_point(dual.slow, motion)) - _termwise(clock.change, value)
+            rest = _termwise(clock.previous, drift).add({times_rate(key): x * shape for key, x in value.items()})
+            # The term that is solved for has no unknowns yet, so this takes off only the others.
+            rest -= self._in_unknowns(dual.surplus(piece))
             self.values[dual.rest[min(piece)]] = rest / piece[min(piece)]
 
     def _series(self, entry: Combination) -> Series:
+        """An entry of the LMI as a series at infinity. Exponents are counted in units of one over the denominator."""
         total: dict[int, Combination] = defaultdict(Combination)
-        floor = -math.inf
-        for variable, function in self._of(entry).items():
-            if function not in self._expansions:
-                lowest = leading(function)[0] - 2 * _DEPTH
-                terms = series(function, self.line.shift, lowest - 1)
-                self._expansions[function] = (
-                    terms,
-                    int((lowest * self.unit).floor()) if min(terms) < lowest else -math.inf,
-                )
-            terms, cut = self._expansions[function]
-            floor = max(floor, cut)
+        cutoff = -math.inf
+        for unknown, function in self._in_unknowns(entry).items():
+            terms, known_down_to = self._expansion(function)
+            cutoff = max(cutoff, known_down_to)
             for exponent, coefficient in terms.items():
-                total[int((exponent * self.unit).floor())][variable] = coefficient
-        return Series([(exponent, total[exponent]) for exponent in sorted(total) if exponent >= floor], floor)
+                total[self._in_units(exponent)][unknown] = coefficient
+        return Series([(exponent, total[exponent]) for exponent in sorted(total) if exponent >= cutoff], cutoff)
 
-    def at(self, rate: Scalar) -> DualPoints | None:
-        found = leading_order(self.entries, self.equalities, rate, self.backend).interior
-        if found is None:
-            return None
-        point = rounded(found.face.lmi, found.face.solved, found.numeric, found.margin.point, (1e-2, 1e-5, 1e-9, 1e-14))
-        return (
-            self.dual.scenarios({key: at_rate(x, rate).at(point) for key, x in self.values.items()}) if point else None
-        )
+    def _expansion(self, function: Scalar) -> tuple[dict[fmpq, Scalar], float]:
+        """The terms of a function, and the exponent below which they are unknown. One that has ended is all known."""
+        if function not in self._expansions:
+            lowest = leading(function)[0] - EXPANDED_POWERS
+            terms = series(function, self.lattice.shift, lowest - 1)
+            self._expansions[function] = terms, self._in_units(lowest) if min(terms) < lowest else -math.inf
+        return self._expansions[function]
+
+    def _in_units(self, exponent: fmpq) -> int:
+        return int((exponent * self.denominator).floor())
+
+
+def _termwise(operation: Callable[[Scalar], Scalar], combination: Combination) -> Combination:
+    return Combination().add({key: operation(factor) for key, factor in combination.items()})

@@ -1,1 +1,4 @@
-"""The search for values on which a given V fails."""
+"""Why a given V is not certified: which inequality fails, when, and on which values.
+
+`search` tries the inequalities in turn, `values` finds short numbers on which one fails, and `shown` words them.
+"""

@@ -82,7 +82,10 @@ class LureSystem:
         calls = []
         for name, oracle in self.oracles.items():
             if not oracle.linear:
-                calls += [(Input(name, sample.point, True), sample.gradient) for sample in oracle.samples[1:]]
+                # Where the function is only evaluated, the facts still speak of a subgradient.
+                subgradients = self.system.dynamics.subgradients[name]
+                for sample in oracle.samples[1:]:
+                    calls.append((Input(name, sample.point, True), sample.gradient or subgradients.get(sample.name)))
                 calls += [(Input(name, direction, False), image) for _, direction, image in oracle.probes]
         return [(call, image) for call, image in calls if image]
 
