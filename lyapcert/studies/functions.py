@@ -15,6 +15,15 @@ from lyapcert.errors import ProblemError
 Array = NDArray[Any]
 Map = Callable[[Array], Array]
 
+ROUNDING = 1e-12
+"""The relative error that is forgiven in an eigenvalue, and in a point on the edge of a box."""
+FLATTEST = 1e-4
+"""Stands for the curvature 0 in a quadratic, as a share of L. A default run then ends before that mode has decayed."""
+GREATEST_EXPONENT = 300
+"""exp of more than about 700 overflows, and so would its square."""
+MOST_DATA = 10**6
+"""Samples times dimensions, of a logistic regression that is drawn."""
+
 
 @dataclass(frozen=True, eq=False)
 class Function:
@@ -52,6 +61,7 @@ def _check_constants(mu: float, L: float) -> None:
 
 
 def _table(numbers: ArrayLike, what: str) -> Array:
+    """A matrix of floats, from what a user gave."""
     try:
         table = np.array(numbers, dtype=float)
     except (TypeError, ValueError):
@@ -61,6 +71,7 @@ def _table(numbers: ArrayLike, what: str) -> Array:
 
 
 def _squares(x: Array) -> Array:
+    """|x|^2 at each point."""
     return np.einsum("...i,...i", x, x)
 
 
@@ -96,14 +107,14 @@ def quadratic_form(matrix: ArrayLike, centre: ArrayLike = 0.0) -> Function:
     M = _table(matrix, "a quadratic form")
     _require(M.shape[0] == M.shape[1] and np.allclose(M, M.T), "the matrix of a quadratic form must be symmetric")
     operator, zero = linear(M, centre), np.asarray(centre, dtype=float)
-    _require((operator.mu or 0) >= -1e-12 * (operator.L or 0), "this quadratic has no minimiser")
+    _require((operator.mu or 0) >= -ROUNDING * (operator.L or 0), "this quadratic has no minimiser")
     return replace(operator, value=lambda x: ((x - zero) @ M * (x - zero)).sum(-1) / 2, name="a quadratic")
 
 
 def quadratic(mu: float = 0.0, L: float = 1.0, centre: float = 0.0, dim: int = 2) -> Function:
     """Curvatures in geometric progression from mu to L. With mu = 0 they start at L/10^4."""
     _check_constants(mu, L)
-    curvatures = np.geomspace(mu or L / 1e4, L, dim)
+    curvatures = np.geomspace(mu or L * FLATTEST, L, dim)
     name = f"a quadratic with curvatures from {curvatures[0]:g} to {curvatures[-1]:g}"
     return replace(quadratic_form(np.diag(curvatures), centre), name=name)
 
@@ -143,7 +154,7 @@ def log_sum_exp(mu: float = 0.0, L: float = 1.0) -> Function:
 
     def value(x: Array) -> Array:
         # cosh(x) - 1 keeps its digits near the minimiser, and the shift keeps it finite far away.
-        shift = np.maximum(abs(x).max(-1) - 300, 0)
+        shift = np.maximum(abs(x).max(-1) - GREATEST_EXPONENT, 0)
         excess = 2 * np.sinh(np.maximum(abs(x) - shift[..., None], 0) / 2) ** 2
         return (L - mu) * (shift + np.log1p(excess.mean(-1))) + mu / 2 * _squares(x)
 
@@ -161,7 +172,7 @@ def power(p: float = 4.0, scale: float = 1.0, mu: float = 0.0) -> Function:
     _require(1 < p < math.inf and scale > 0 and mu >= 0, "a power needs p > 1, scale > 0 and mu >= 0")
 
     def gradient(x: Array) -> Array:
-        return x * (mu + scale * p * np.maximum(_squares(x), 1e-300) ** (p / 2 - 1))[..., None]
+        return x * (mu + scale * p * np.maximum(_squares(x), np.finfo(float).tiny) ** (p / 2 - 1))[..., None]
 
     return Function(
         lambda x: scale * _squares(x) ** (p / 2) + mu / 2 * _squares(x),
@@ -203,7 +214,9 @@ def logistic_regression(features: ArrayLike, labels: ArrayLike, mu: float = 0.0)
 def logistic(mu: float = 0.0, L: float = 1.0, samples: int = 200, seed: int = 0, dim: int = 2) -> Function:
     """A logistic regression on Gaussian features with noisy labels, scaled to be L-smooth."""
     _check_constants(mu, L)
-    _require(1 <= samples <= 10**6 // dim and seed >= 0, "samples * dim must be in 1..10^6, and the seed not negative")
+    _require(
+        1 <= samples <= MOST_DATA // dim and seed >= 0, "samples * dim must be in 1..10^6, and the seed not negative"
+    )
     random = np.random.default_rng(int(seed))
     rows = random.standard_normal((int(samples), dim))
     labels = np.sign(rows.sum(-1) / math.sqrt(dim) + random.standard_normal(len(rows)))
@@ -214,7 +227,7 @@ def box(low: float = -1.0, high: float = 1.0) -> Function:
     """The indicator of the points with every coordinate in [low, high]."""
     _require(low <= high, "a box needs low <= high")
     return Function(
-        lambda x: np.where(np.isclose(x, np.clip(x, low, high), rtol=1e-12, atol=1e-12).all(-1), 0.0, math.inf),
+        lambda x: np.where(np.isclose(x, np.clip(x, low, high), ROUNDING, ROUNDING).all(-1), 0.0, math.inf),
         mu=0.0,
         L=math.inf,
         minimiser=min(max(0.0, low), high),
