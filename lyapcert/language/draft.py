@@ -80,9 +80,7 @@ def draft_of(
     equations, asides = equations_and_asides(dynamics)
     sentences = read_assumption_texts(assume, signatures)
     region, ranged = inequalities(for_all)
-    clock, letter = find_clock(
-        equations, frozenset((*values, *ranged)), {clause.subject for clause in sentences.clauses}
-    )
+    clock, letter = find_clock(equations, {*values, *ranged}, {clause.subject for clause in sentences.clauses})
     if letter not in "tk":
         sentences, values = _without_index(letter, sentences, values, signatures)
     subjects, parameters = subject_kinds(sentences.clauses, signatures), {*values, *ranged}

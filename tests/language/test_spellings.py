@@ -11,6 +11,7 @@ from flint import fmpq, fmpz
 from lyapcert.language import canonical_name, read_problem, read_scalar, write_problem
 from lyapcert.model.basis import Basis
 from lyapcert.model.printing import show
+from lyapcert.model.properties import PROPERTIES, Property
 from lyapcert.model.syntax import Call, Diffusion, Number, Operation, Relation, Symbol, Variable, walk
 
 CONVEX = "f: convex"
@@ -469,3 +470,12 @@ def test_a_class_of_ones_own():
 def test_no_part_of_a_formula_is_dropped(typed, plain):
     shared = {"dynamics": "x' = -a*grad f(x)", "assume": "f: smooth(L)", "for_all": "a > 0, L > 0"}
     assert read_problem(**shared | typed) == read_problem(**shared | plain)
+
+
+def test_a_new_property_is_typed_by_its_name(monkeypatch):
+    class HalfSmooth(Property):
+        name, subject, parameters = "half_smooth", "function", ("M",)
+
+    monkeypatch.setitem(PROPERTIES, HalfSmooth.name, HalfSmooth)
+    for words in ("f: half_smooth(2)", "f is 2-half smooth", "f is Half-Smooth with constant 2"):
+        assert write_problem(read_problem("x' = -grad f(x)", words))["assume"] == "f: half_smooth(2)"

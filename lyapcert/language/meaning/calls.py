@@ -1,22 +1,15 @@
-"""Words that take arguments: functions, operators, noise matrices, grad, hess, prox, sqrt and the like.
-
-A parsed product is a flat row of factors, so grad f(x) is three of them. Each function here is given the word at the
-`head` of a call, and takes what it needs from the `rest` of the row.
-"""
+"""Words that take arguments: functions, operators, noise matrices, grad, hess, prox, sqrt and the like."""
 
 from __future__ import annotations
 
 from collections import deque
-from typing import Protocol
 
 from flint import fmpq
 
 from lyapcert.errors import Place, ProblemError
-from lyapcert.language.grammar.numbers import refuse_decimal_comma
 from lyapcert.language.grammar.parser import (
     Factor,
     Group,
-    Sum,
     Term,
     bracket_of,
     only_atom,
@@ -26,35 +19,18 @@ from lyapcert.language.grammar.parser import (
 from lyapcert.language.grammar.words import Word
 from lyapcert.language.meaning import ambiguities
 from lyapcert.language.meaning.noise import check_matrix_arguments
+from lyapcert.language.meaning.operands import Reader, alone, arguments, bracket_follows, misused, next_factor, squared
 from lyapcert.language.meaning.products import (
     BareName,
-    Multiple,
     Unapplied,
     as_multiple,
     quotient,
     square_root,
 )
-from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.meaning.trees import is_coefficient
 from lyapcert.language.spelling.source import between, typed
 from lyapcert.language.spelling.vocabulary import KEYWORDS
 from lyapcert.model.syntax import Call, Node, Number, Operation, Symbol
-
-
-class Reader(Protocol):
-    """What a call needs in order to read its arguments. `expressions.py` provides it."""
-
-    roles: Roles
-
-    def sum(self, terms: Sum) -> Node:
-        """The tree of a sum."""
-
-    def hold(self, bare: BareName) -> BareName:
-        """Note a name that a prox or a dB has yet to take."""
-
-    def take(self, multiple: Multiple) -> BareName:
-        """Note that its bare name has been taken."""
-
 
 Read = tuple[Node, Factor]
 """A tree and the last factor that went into it, whose marks apply to the whole."""
@@ -76,54 +52,10 @@ _EXAMPLES = {
 }
 
 
-def _misused(place: Place | None, example: str) -> ProblemError:
-    return ProblemError(f"cannot read '{typed(place)}' with what follows it", place, f"Write it as in {example}.")
-
-
 def inclusion(place: Place) -> ProblemError:
     """The error for a subdifferential, or an inclusion in place of an equation."""
     remedy = "Write an equation with grad f(x), or a step such as prox(a*f, x) or resolvent(a*A, x)."
     return ProblemError("subdifferentials and inclusions are not supported", place, remedy)
-
-
-def _next(head: Factor, rest: deque[Factor], example: str) -> Factor:
-    """The factor that follows `head` side by side."""
-    if head.marks and isinstance(head.atom, Word):
-        cause = f"'{typed(head.place)}' cannot take this prime, dot, power or other superscript"
-        raise ProblemError(cause, head.place, f"Write it as in {example}.")
-    if head.marks or not rest or rest[0].join:
-        raise _misused(head.place, example)
-    return rest.popleft()
-
-
-def _bracket_follows(rest: deque[Factor], brackets: str = "([{") -> bool:
-    return bool(rest) and not rest[0].join and isinstance(rest[0].atom, Group) and rest[0].atom.bracket in brackets
-
-
-def _alone(reader: Reader, factor: Factor) -> Node:
-    """An argument on its own, whose marks are left to the whole call."""
-    return reader.sum([Term(False, [Factor(factor.atom, factor.place, [])])])
-
-
-def arguments(reader: Reader, factor: Factor, count: int | None, example: str) -> tuple[Node, ...]:
-    """The trees between the commas of a bracket. `count` is how many there must be, if that is fixed."""
-    if not isinstance(factor.atom, Group) or factor.atom.bracket == "|":
-        raise ProblemError("expected arguments in parentheses", factor.place, f"Write it as in {example}.")
-    if count not in (None, len(factor.atom.items)):
-        refuse_decimal_comma(factor.place)
-        cause = f"expected {count} argument{'s' * (count != 1)}, not {len(factor.atom.items)}"
-        raise ProblemError(cause, factor.place, f"Write it as in {example}.")
-    return tuple(reader.sum(item) for item in factor.atom.items)
-
-
-def squared(factor: Factor) -> Factor:
-    """The factor less the square that a norm or a distance must have."""
-    mark = factor.marks[0] if factor.marks else None
-    if isinstance(mark, Factor) and not mark.negated and not any(isinstance(m, Factor) for m in factor.marks[1:]):
-        two = only_factor(mark) or mark
-        if isinstance(two.atom, fmpq) and two.atom == 2 and not two.marks:
-            return factor._replace(marks=factor.marks[1:])
-    raise ProblemError("a norm or a distance must be squared", factor.place, "Write it as in |x - x*|^2.")
 
 
 def read_word(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> Read:
@@ -131,7 +63,7 @@ def read_word(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> 
     roles = reader.roles
     if word.name in KEYWORDS:
         if word.star:
-            raise _misused(head.place, "x*")
+            raise misused(head.place, "x*")
         return _keyword(reader, head, word, rest)
     role = roles.subjects.get(word.name)
     if role == "noise" and not (word.star or word.primes or roles.context.is_iteration):
@@ -140,8 +72,8 @@ def read_word(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> 
         return _function_or_operator(reader, head, word, rest)
     if not (role or word.star or word.name in roles.states or word.name in roles.differentials):
         if not roles.context.is_scalar(word.name):
-            raise roles.unknown(word.name, head.place, _bracket_follows(rest, "("))
-        timed = _bracket_follows(rest, "([") and not rest[0].marks and only_atom(rest[0]) == Word(roles.context.letter)
+            raise roles.unknown(word.name, head.place, bracket_follows(rest, "("))
+        timed = bracket_follows(rest, "([") and not rest[0].marks and only_atom(rest[0]) == Word(roles.context.letter)
         if timed and head.marks and word.shift is None and word.name in roles.context.parameters:
             rest.popleft()  # the time of h^2(t)
             word = word._replace(shift=0)
@@ -152,7 +84,7 @@ def _noise_matrix(reader: Reader, head: Factor, name: str, rest: deque[Factor]) 
     """S, S_t or S(t, x)."""
     points: tuple[Node, ...] = ()
     last = head
-    if _bracket_follows(rest) and bracket_of(without_braces(rest[0])) != "{":
+    if bracket_follows(rest) and bracket_of(without_braces(rest[0])) != "{":
         last = rest.popleft()
         points = check_matrix_arguments(name, arguments(reader, without_braces(last), None, "S(t, x)"), last.place)
         last = last._replace(marks=head.marks + last.marks)
@@ -167,9 +99,9 @@ def _function_or_operator(reader: Reader, head: Factor, word: Word, rest: deque[
         raise ProblemError(f"cannot read '{typed(head.place)}'", head.place, remedy)
     if word.primes and reader.roles.context.is_flow:
         ambiguities.refuse_time_derivative(word.name, head.place)
-    if word.primes or _bracket_follows(rest) or (role == "operator" and _state_follows(reader, rest)):
+    if word.primes or bracket_follows(rest) or (role == "operator" and _state_follows(reader, rest)):
         kind = "operator" if role == "operator" else ("value", "grad", "hess")[word.primes]
-        return _at_point(reader, kind, word.name, head, _next(head, rest, f"{word.name}(x)"))
+        return _at_point(reader, kind, word.name, head, next_factor(head, rest, f"{word.name}(x)"))
     return reader.hold(BareName(word.name, place=head.place)), head
 
 
@@ -189,7 +121,7 @@ def _at_point(reader: Reader, kind: str, name: str, head: Factor, last: Factor) 
     if isinstance(last.atom, Group):
         point = _point(arguments(reader, last, 1, f"{name}(x), with any noise added outside")[0])
     else:
-        point = _point(_alone(reader, last))
+        point = _point(alone(reader, last))
     place = between(head.place, last.place)
     if isinstance(head.atom, Word) and head.atom.subscript:
         ambiguities.refuse_other_derivative(head.atom.subscript, point, head.place, reader.roles)
@@ -226,7 +158,7 @@ def _keyword(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> R
     if keyword == "inf":
         return Number(None, place=head.place), head
     example = _EXAMPLES[keyword]
-    last = _next(head, rest, example)
+    last = next_factor(head, rest, example)
     place = between(head.place, last.place)
     match keyword:
         case "grad" | "hess":
@@ -236,8 +168,8 @@ def _keyword(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> R
         case "sqrt":
             return _radical(reader, head, last, rest)
         case "frac":
-            below = _next(last, rest, example)
-            return quotient(_alone(reader, last), _alone(reader, below)), below
+            below = next_factor(last, rest, example)
+            return quotient(alone(reader, last), alone(reader, below)), below
         case "norm":
             return Operation("inner", arguments(reader, last, 1, example) * 2, place=place), squared(last)
         case "inner":
@@ -251,7 +183,7 @@ def _keyword(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> R
             operands = arguments(reader, last, None, example)
             if len(operands) >= (3 if keyword == "root" else 2) and all(map(is_coefficient, operands)):
                 return Operation(keyword, operands, place=place), last
-    raise _misused(head.place, example)
+    raise misused(head.place, example)
 
 
 def _derivative(reader: Reader, head: Factor, keyword: str, last: Factor, rest: deque[Factor]) -> Read:
@@ -264,34 +196,34 @@ def _derivative(reader: Reader, head: Factor, keyword: str, last: Factor, rest: 
         case Group("(", [[Term(False, [function])], point_terms]):
             last = last._replace(atom=Group("(", [point_terms]))
         case _:
-            function, last = last, _next(last, rest, example)
+            function, last = last, next_factor(last, rest, example)
     return _at_point(reader, keyword, _function(reader, function, example), head, last)
 
 
 def _minimum(reader: Reader, head: Factor, rest: deque[Factor]) -> Read:
     """min f or min f(y), which is f* where there is no other function or operator."""
-    last = _next(head, rest, "min f")
+    last = next_factor(head, rest, "min f")
     name = _function(reader, last, "min f")
     if sum(role != "noise" for role in reader.roles.subjects.values()) > 1:
         remedy = f"Write {name}* for its value at the solution of the whole problem."
         raise ProblemError(f"the solution need not minimise '{name}' alone", between(head.place, last.place), remedy)
-    if _bracket_follows(rest, "(") and (dummy := only_factor(rest[0])) and isinstance(dummy.atom, Word):
+    if bracket_follows(rest, "(") and (dummy := only_factor(rest[0])) and isinstance(dummy.atom, Word):
         if reader.roles.context.is_scalar(dummy.atom.name) or dummy.atom != Word(dummy.atom.name) or dummy.marks:
-            raise _misused(head.place, "min f")
+            raise misused(head.place, "min f")
         last = rest.popleft()
     return Symbol("optimum", name, place=between(head.place, last.place)), last
 
 
 def _radical(reader: Reader, head: Factor, last: Factor, rest: deque[Factor]) -> Read:
     """sqrt(a), or LaTeX's root of another degree."""
-    if bracket_of(last) == "[" and isinstance(only_atom(last), fmpq) and _bracket_follows(rest, "("):
+    if bracket_of(last) == "[" and isinstance(only_atom(last), fmpq) and bracket_follows(rest, "("):
         cause = f"ambiguous: '{typed(last.place)}' may be the degree of the root, or what stands under it"
         raise ProblemError(cause, last.place, "Write a^(1/3) for a cube root, and sqrt(3)*a for a product.")
-    if bracket_of(last) == "[" and _bracket_follows(rest, "{"):
-        degree, last = _alone(reader, last), _next(last, rest, "\\sqrt[3]{a}")
+    if bracket_of(last) == "[" and bracket_follows(rest, "{"):
+        degree, last = alone(reader, last), next_factor(last, rest, "\\sqrt[3]{a}")
         exponent = quotient(Number(fmpq(1), place=head.place), degree)
-        return Operation("power", (_alone(reader, last), exponent), place=between(head.place, last.place)), last
-    node = square_root(_alone(reader, last), between(head.place, last.place))
+        return Operation("power", (alone(reader, last), exponent), place=between(head.place, last.place)), last
+    node = square_root(alone(reader, last), between(head.place, last.place))
     if not isinstance(last.atom, Group) and rest and not rest[0].join and rest[0].place.start == last.place.end:
         beside = rest[0].atom
         if isinstance(beside, Word) and reader.roles.context.is_scalar(beside.name):
@@ -310,8 +242,8 @@ def _step(reader: Reader, head: Factor, keyword: str, last: Factor, rest: deque[
     if isinstance(last.atom, Group) and len(last.atom.items) > 1:
         scaled, point = arguments(reader, last, 2, example)
     else:
-        scaled, last = _alone(reader, last), _next(last, rest, example)
-        point = _alone(reader, last)
+        scaled, last = alone(reader, last), next_factor(last, rest, example)
+        point = alone(reader, last)
     multiple, place = as_multiple(scaled), between(head.place, last.place)
     if isinstance(scaled, Symbol) and scaled.role == "optimum":
         raise ambiguities.conjugate(scaled.place)

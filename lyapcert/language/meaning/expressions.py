@@ -12,6 +12,7 @@ from lyapcert.language.grammar.numbers import refuse_decimal_comma
 from lyapcert.language.grammar.parser import Factor, Group, Statement, Sum, Term, bracket_of, only_atom, without_braces
 from lyapcert.language.grammar.words import Context, Word, mixed_time
 from lyapcert.language.meaning import ambiguities, calls
+from lyapcert.language.meaning.operands import arguments, squared
 from lyapcert.language.meaning.operators import distribute
 from lyapcert.language.meaning.products import (
     BareName,
@@ -89,14 +90,14 @@ class _Reader:
 
     def _group(self, factor: Factor, group: Group) -> tuple[Node, Factor]:
         if group.bracket == "<":
-            return Operation("inner", calls.arguments(self, factor, 2, "<u, v>"), place=factor.place), factor
+            return Operation("inner", arguments(self, factor, 2, "<u, v>"), place=factor.place), factor
         if len(group.items) > 1:
             refuse_decimal_comma(factor.place)
             remedy = "Only a function takes several arguments. A gradient takes one point, and noise is added to it."
             raise ProblemError("unexpected ',' in these brackets", factor.place, remedy)
         node = self.sum(group.items[0])
         if group.bracket == "|":
-            return Operation("inner", (node, node), place=factor.place), calls.squared(factor)
+            return Operation("inner", (node, node), place=factor.place), squared(factor)
         return node, factor
 
     def _marked(self, node: Node, factor: Factor, rest: deque[Factor]) -> Node:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from lyapcert.language import limits
 from lyapcert.language.spelling.source import Refusal, Rule, Source
 from lyapcert.language.spelling.transcription import transcribe
 from lyapcert.language.spelling.vocabulary import (
@@ -179,6 +180,7 @@ def normalize(source: Source) -> Source:
     return source.rewrite(_RULES)
 
 
+@limits.cached_if_short
 def spell(typed: str) -> Source:
     """Any spelling of a formula, in the ASCII notation that the grammar reads."""
     return normalize(transcribe(typed))
