@@ -5,15 +5,17 @@ Nothing here judges a proof. A theorem is printed from the trees that the checke
 
 from __future__ import annotations
 
+import copyreg
 import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
 
-from lyapcert.checker.arguments import REQUIRED, Written, default_of, only_keys
+from lyapcert.checker.arguments import REQUIRED, Written, WrittenCorollary, default_of, only_keys
 from lyapcert.checker.kernel import Theorem, prove, refusing
 from lyapcert.checker.proof import Claim, Proof, require
 from lyapcert.errors import CertificateError, ProblemError
@@ -26,14 +28,27 @@ from lyapcert.model.system import System
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling, DualPoints
+    from lyapcert.checker.corollary import Corollary
     from lyapcert.checker.ranges import RangeTheorem
 
 FORMAT = "lyapcert/1"
 MOST_BYTES = 2_000_000
 MOST_PIECES = 32
 _MOST_CONDITIONS = 16
+_MOST_OTHERS = 4
 
-_PROBLEM_KEYS = {"dynamics", "assume", "params", "measure", "lyapunov", "for_all", "classes", "memory", "psd"}
+_PROBLEM_KEYS = {
+    "dynamics",
+    "assume",
+    "params",
+    "measure",
+    "lyapunov",
+    "for_all",
+    "classes",
+    "memory",
+    "psd",
+    "relative_to",
+}
 _POWER_DEFAULTS = {"power": "1", "root": "1", "progress": "0"}
 
 Source = Mapping[str, Any] | str | os.PathLike[str]
@@ -41,7 +56,10 @@ Source = Mapping[str, Any] | str | os.PathLike[str]
 
 def check(certificate: Source) -> Theorem | RangeTheorem | Ceiling:
     """What a certificate, or the file at a path, proves. Raises CertificateError if it proves nothing."""
-    certificate = load(certificate)
+    try:
+        certificate = deepcopy(dict(load(certificate)))
+    except RecursionError:
+        raise CertificateError("the certificate is nested too deeply") from None
     match certificate.get("kind"):
         case "range":
             return check_range(certificate)
@@ -56,7 +74,11 @@ def check_theorem(certificate: Source) -> Theorem:
     with refusing():
         problem = _problem(certificate)
         require(not problem.region, "a certificate for a range of parameters needs a proof for each of its pieces")
-        return prove(problem, read_argument(problem, certificate, besides=("format", "problem")), certificate)
+        also = certificate.get("also", [])
+        is_list = isinstance(also, list) and len(also) <= _MOST_OTHERS and all(isinstance(one, Mapping) for one in also)
+        require(is_list, f"'also' must be a list of at most {_MOST_OTHERS} objects")
+        written = read_argument(problem, certificate, besides=("format", "problem", "also"))
+        return prove(problem, written, certificate, [read_argument(problem, other) for other in also])
 
 
 def check_ceiling(certificate: Source) -> Ceiling:
@@ -169,7 +191,7 @@ def read_argument(problem: Problem, argument: Mapping[str, Any], besides: Collec
     """The trees of one proof and its claim. `besides` are keys that belong to something else."""
     if argument.get("decay", "") not in (None, *get_args(DecayName)):
         raise CertificateError(f"'decay' must be null or one of {', '.join(get_args(DecayName))}")
-    rule, besides = argument.get("rule", Claim.rule), {*besides, "decay", "rule"}
+    rule, besides = argument.get("rule", Claim.rule), {*besides, "decay", "rule", "corollary"}
     if "rule" not in argument:
         # Then a power other than 1 selects the power rule, whose keys may also stand at their defaults.
         trees = _Trees(problem, argument)
@@ -178,7 +200,14 @@ def read_argument(problem: Problem, argument: Mapping[str, Any], besides: Collec
                 besides.add(key)
             elif key in trees:
                 rule = "power"
-    return Written(argument["decay"], _Trees(problem, argument, besides), rule)
+    return Written(argument["decay"], _Trees(problem, argument, besides), rule, _read_corollary(problem, argument))
+
+
+def _read_corollary(problem: Problem, argument: Mapping[str, Any]) -> WrittenCorollary | None:
+    if "corollary" not in argument:
+        return None
+    require(isinstance(corollary := argument["corollary"], Mapping), "'corollary' is not an object")
+    return WrittenCorollary(corollary.get("reference"), _Trees(problem, corollary, besides=["reference"]))
 
 
 def read_conditions(problem: Problem, texts: Sequence[str]) -> list[Relation]:
@@ -192,12 +221,20 @@ def read_conditions(problem: Problem, texts: Sequence[str]) -> list[Relation]:
     ]
 
 
-def write_certificate(system: System, proof: Proof, claim: Claim) -> dict[str, Any]:
-    """A problem with one proof. Only `check` tells whether it is valid."""
-    return {"format": FORMAT, "problem": write_problem(system.problem), **write_argument(system, proof, claim)}
+def write_certificate(
+    system: System,
+    proof: Proof,
+    claim: Claim,
+    corollary: Corollary | None = None,
+    also: Sequence[tuple[Proof, Claim, Corollary | None]] = (),
+) -> dict[str, Any]:
+    """A problem with its main proof, and any others. Only `check` tells whether they are valid."""
+    written = {"format": FORMAT, "problem": write_problem(system.problem)}
+    others = {"also": [write_argument(system, *other) for other in also]} if also else {}
+    return {**written, **write_argument(system, proof, claim, corollary), **others}
 
 
-def write_argument(system: System, proof: Proof, claim: Claim) -> dict[str, Any]:
+def write_argument(system: System, proof: Proof, claim: Claim, corollary: Corollary | None = None) -> dict[str, Any]:
     """Each field of the claim and of the proof under its own name, unless it has its default."""
     written: dict[str, Any] = {"decay": claim.decay} | ({} if claim.rule == Claim.rule else {"rule": claim.rule})
     for record in (claim, proof):
@@ -209,6 +246,10 @@ def write_argument(system: System, proof: Proof, claim: Claim) -> dict[str, Any]
                 value = {system.name(term): coefficient for term, coefficient in value.items()}
             is_table = isinstance(value, Mapping)
             written[field.name] = _texts(system, value) if is_table else text(value, system.clock.name)
+    if corollary:
+        numbers = {key: text(getattr(corollary, key)) for key in ("origin", "time", "constant", "level")}
+        tables = {name: _texts(system, multipliers) for name, multipliers in corollary.multipliers.items()}
+        written["corollary"] = {"reference": corollary.reference, **numbers, **tables}
     return written
 
 
@@ -237,3 +278,18 @@ def write_range(problem: Problem, pieces: Sequence[Mapping[str, Any]]) -> dict[s
 def summary(pieces: Sequence[Mapping[str, Any]]) -> str:
     """The "rate" of a certificate for a range: that of each piece, with its conditions."""
     return "; ".join(" if ".join(filter(None, (piece["rate"], ", ".join(piece["where"])))) for piece in pieces)
+
+
+def _checked_again(certificate: Mapping[str, Any], argument: Mapping[str, Any]) -> Theorem:
+    """That theorem of the certificate which has this argument."""
+    proved: Any = check(certificate)
+    theorems = (proved, *proved.also) if isinstance(proved, Theorem) else (theorem for _, theorem in proved.cases)
+    return next(theorem for theorem in theorems if _argument_of(theorem) == argument)
+
+
+def _argument_of(theorem: Theorem) -> dict[str, Any]:
+    return write_argument(theorem.system, theorem.proof, theorem.claim, theorem.joined and theorem.joined.corollary)
+
+
+# A theorem is copied and pickled as its certificate.
+copyreg.pickle(Theorem, lambda theorem: (_checked_again, (theorem.certificate, _argument_of(theorem))))

@@ -10,7 +10,20 @@ from lyapcert.api.classes import class_tables
 from lyapcert.errors import ProblemError
 from lyapcert.language import overridden_assumptions, overridden_values, suggestion
 
-KEYS = ("dynamics", "assume", "params", "measure", "lyapunov", "rate", "for_all", "psd", "memory", "solver", "classes")
+KEYS = (
+    "dynamics",
+    "assume",
+    "params",
+    "measure",
+    "relative_to",
+    "lyapunov",
+    "rate",
+    "for_all",
+    "psd",
+    "memory",
+    "solver",
+    "classes",
+)
 
 
 def arguments_of(dynamics: str | os.PathLike[str], **given: Any) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from lyapcert.errors import ProblemError
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign
 from lyapcert.language import read_problem, read_scalar
 from lyapcert.model.arithmetic import Arithmetic
-from lyapcert.model.syntax import Problem
-from lyapcert.model.system import system_of
+from lyapcert.model.sentences import NOUGHT
+from lyapcert.model.syntax import At, Problem
+from lyapcert.model.system import System, system_of
 from lyapcert.report.result import Result
 from lyapcert.sdp.backends import backend
 from lyapcert.search.driver import search
@@ -26,6 +27,7 @@ def certify(
     measure: str | None = None,
     *,
     lyapunov: str | None = None,
+    relative_to: str | None = None,
     rate: object = None,
     for_all: str | Sequence[str] | None = None,
     psd: bool | None = None,
@@ -42,6 +44,7 @@ def certify(
         params: exact values, or formulas in other parameters and in t or k.
         measure: what to bound. By default f(x) - f* where there is one function, else |x - x*|^2.
         lyapunov: verify this V instead of searching for one.
+        relative_to: what the bound from the start is a multiple of, as in "|x[0] - x*|^2".
         rate: verify this rate instead of maximising it.
         for_all: a range such as "0 < mu < L", for one theorem that covers all of it.
         psd: search only the classical family, whose quadratic part is positive semidefinite. False by default.
@@ -59,6 +62,7 @@ def certify(
         params=params,
         measure=measure,
         lyapunov=lyapunov,
+        relative_to=relative_to,
         rate=rate,
         for_all=for_all,
         psd=psd,
@@ -87,9 +91,25 @@ def certify_problem(
             return Result(problem, None, tuple(tried), solver, range_theorem=found)
         return Result(problem, None, tuple(tried), solver, conjecture=found)
     system = system_of(problem)
+    _require_a_sound_start(system)
     wanted = None if rate is None else _wanted_rate(problem, rate)
     outcome = search(system, solve, wanted, progress)
-    return Result(problem, outcome.theorem, outcome.tried, solver, wanted)
+    return Result(problem, outcome.theorem, outcome.tried, solver, wanted, is_finished=False)
+
+
+def _require_a_sound_start(system: System) -> None:
+    """Conditions that only equate states, or set them to 0, cannot be at fault, and cost nothing here."""
+    problem = system.problem
+    if not (problem.initial or problem.relative_to):
+        return
+    from lyapcert.model.start import Start, default_origin, reference_tree
+
+    origin, sides = default_origin(system), [side for one in problem.initial for side in (one.left, one.right)]
+    is_plain = all(
+        side == NOUGHT or (isinstance(side, At) and side.variable.name in system.dynamics.orders) for side in sides
+    )
+    if problem.relative_to or not is_plain:
+        Start(system, origin, None, problem.relative_to and reference_tree(system, "given", origin))
 
 
 def _wanted_rate(problem: Problem, rate: object) -> Scalar:

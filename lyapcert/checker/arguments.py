@@ -21,12 +21,20 @@ _WRITTEN_DEFAULTS = MappingProxyType({"weight": ONE})
 """Where a key that a certificate leaves out differs from the default of its field."""
 
 
+class WrittenCorollary(NamedTuple):
+    """The name of its reference, and its other keys as in `Written`."""
+
+    reference: Any
+    entries: Mapping[str, Node | Mapping[str, Node]]
+
+
 class Written(NamedTuple):
     """A certificate's own keys. Each number is a tree, and each table holds trees by name."""
 
     decay: Any
     entries: Mapping[str, Node | Mapping[str, Node]]
     rule: Any = Claim.rule
+    corollary: WrittenCorollary | None = None
 
 
 def only_keys(found: Iterable[str], allowed: Collection[str], where: str) -> None:
@@ -35,7 +43,7 @@ def only_keys(found: Iterable[str], allowed: Collection[str], where: str) -> Non
         require(key in allowed, f"{where} has no {key!r:.200}")
 
 
-def number(system: System, written: Written, key: str) -> Scalar:
+def number(system: System, written: Written | WrittenCorollary, key: str) -> Scalar:
     """The value under this key."""
     node = written.entries.get(key)
     if not isinstance(node, Node):
@@ -43,7 +51,7 @@ def number(system: System, written: Written, key: str) -> Scalar:
     return Arithmetic({}, system.dynamics.symbols).scalar(node)
 
 
-def table(system: System, written: Written, key: str, names: Collection[str]) -> dict[str, Scalar]:
+def table(system: System, written: Written | WrittenCorollary, key: str, names: Collection[str]) -> dict[str, Scalar]:
     """The values under this key, which may have only these names."""
     nodes = written.entries.get(key)
     if not isinstance(nodes, Mapping):

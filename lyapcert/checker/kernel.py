@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from flint import fmpq
 
-from lyapcert.checker.arguments import Written, argument_of
+from lyapcert.checker.arguments import Written, WrittenCorollary, argument_of
 from lyapcert.checker.obligations import Obligation, blocks, dense, gram_entries
 from lyapcert.checker.proof import Claim, Proof, require
 from lyapcert.checker.rules import rule_named
-from lyapcert.checker.statement import Statement, statement_of
+from lyapcert.checker.statement import Joined, Statement, statement_of
 from lyapcert.checker.tangents import check_tangent
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.budget import metered, spend
+from lyapcert.exact.linear import ZERO
 from lyapcert.exact.positivity import positive, regular, semidefinite
 from lyapcert.exact.scalars import Scalar, Unsupported, as_rational, has_parameters, is_constant, sign, to_float
-from lyapcert.model.forms import ATOM, UNIT, Form
+from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.syntax import Problem
 from lyapcert.model.system import System
 
@@ -48,6 +49,10 @@ class Theorem:
     certificate: Mapping[str, Any]
     """The text that the trees were read from. The kernel only keeps it."""
     seal: InitVar[object]
+    joined: Joined | None = None
+    """Its corollary for the typed start, if it has one."""
+    also: tuple[Theorem, ...] = ()
+    """The certificate's other theorems about the same problem."""
 
     def __post_init__(self, seal: object) -> None:
         if seal is not SEAL:
@@ -57,6 +62,11 @@ class Theorem:
     def statement(self) -> Statement:
         """The hypotheses and the bound. They are put together when first read, since a rate alone needs neither."""
         return statement_of(self.system, self.proof, self.claim, self.floor)
+
+    @cached_property
+    def from_start(self) -> Statement | None:
+        """The statement of its corollary."""
+        return self.joined and statement_of(self.system, self.proof, self.claim, self.floor, self.joined)
 
 
 @contextmanager
@@ -68,14 +78,41 @@ def refusing() -> Iterator[None]:
         raise CertificateError(f"the certificate cannot be read: {error}") from None
 
 
-def prove(problem: Problem, written: Written, certificate: Mapping[str, Any]) -> Theorem:
-    """The theorem that these trees prove. Raises CertificateError if they prove none."""
+def prove(problem: Problem, written: Written, certificate: Mapping[str, Any], also: Sequence[Written] = ()) -> Theorem:
+    """The theorem that these trees prove. Raises CertificateError unless every part of them is valid."""
     require(not problem.region, "a certificate for a range of parameters needs a proof for each of its pieces")
     with refusing():
         system = System(problem)
         with metered():
-            proof, claim = argument_of(system, written)
-            return Theorem(system, proof, claim, verify(system, proof, claim), certificate, SEAL)
+            others = tuple(_theorem(system, other, certificate) for other in also)
+        with metered():
+            return _theorem(system, written, certificate, others)
+
+
+def _theorem(
+    system: System, written: Written, certificate: Mapping[str, Any], also: tuple[Theorem, ...] = ()
+) -> Theorem:
+    proof, claim = argument_of(system, written)
+    floor = verify(system, proof, claim)
+    joined = written.corollary and _joined(system, proof, claim, written.corollary)
+    return Theorem(system, proof, claim, floor, certificate, SEAL, joined, also)
+
+
+def _joined(system: System, proof: Proof, claim: Claim, written: WrittenCorollary) -> Joined:
+    """Most certificates have no corollary, and do not load what it takes."""
+    from lyapcert.checker.corollary import corollary_of, obligations_of
+
+    rule = rule_named(claim.rule)
+    functions = rule.functions(proof, claim)
+    corollary, start = corollary_of(system, claim, written, functions)
+    # The inequalities hold from the later time as well. The rule's conditions on its first time are checked again.
+    later = replace(claim, start=corollary.time)
+    _check_claim(system, later)
+    rule.check(system, proof, later)
+    obligations = tuple(obligations_of(start, corollary, functions))
+    for obligation in obligations:
+        _check_obligation(system, obligation, ZERO, start.name)
+    return Joined(corollary, start, obligations)
 
 
 def verify(system: System, proof: Proof, claim: Claim) -> Scalar | None:
@@ -89,7 +126,7 @@ def verify(system: System, proof: Proof, claim: Claim) -> Scalar | None:
     floor = rule.check(system, proof, claim)
     check_tangent(system, proof, claim.start)
     for obligation in obligations:
-        _check_obligation(system, obligation, claim.start)
+        _check_obligation(system, obligation, claim.start, system.name)
     return floor
 
 
@@ -151,7 +188,7 @@ def _check_coefficients(
     )
 
 
-def _check_obligation(system: System, obligation: Obligation, start: Scalar) -> None:
+def _check_obligation(system: System, obligation: Obligation, start: Scalar, name: Callable[[Term], str]) -> None:
     """The multipliers of inequalities are nonnegative, function values cancel, and the rest is a sum of squares."""
     for use in obligation.uses:
         if use.needs_sign():
@@ -160,7 +197,7 @@ def _check_obligation(system: System, obligation: Obligation, start: Scalar) -> 
     remainder = obligation.remainder()
     for term in remainder:
         if term[0] == ATOM and term != UNIT:
-            raise CertificateError(f"{obligation.name}: the terms in {system.name(term)} do not cancel")
+            raise CertificateError(f"{obligation.name}: the terms in {name(term)} do not cancel")
     entries = gram_entries(remainder)
     for rows in blocks(entries):
         failure = f"{obligation.name}: the remainder is not a sum of squares"

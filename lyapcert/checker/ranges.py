@@ -83,6 +83,7 @@ def prove_piece(problem: Problem, domain: Domain, written: Written, certificate:
     with metered(_MOST_WORK):
         require(domain.witness() is not None, "no value of the range meets its conditions")
         system = System(problem, domain.symbols)
+        require(written.corollary is None, "a piece of a range has no corollary")
         proof, claim = argument_of(system, written)
         try:
             require(domain.is_defined(claim.start), "a denominator vanishes, or a radicand is negative, somewhere")

@@ -1,25 +1,43 @@
 """What a theorem says, as trees: its hypotheses and its bound. `report` only prints this."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lyapcert.checker.obligations import Obligation
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.rules import rule_named
 from lyapcert.checker.rules.base import Bound, initial
+from lyapcert.exact.linear import ONE
 from lyapcert.exact.positivity import positive
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.scalars import Scalar, Unsupported
+from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.hypotheses import standing_hypotheses
-from lyapcert.model.sentences import At, Sentence, Value, listed, named, sentence
-from lyapcert.model.syntax import Applied, Node, Relation, Symbol, Variable, rewritten
+from lyapcert.model.sentences import Reference, Sentence, Value, named, sentence, weighted_sum
+from lyapcert.model.syntax import Applied, Call, Node, Operation, Relation, Symbol, Variable, rewritten
 from lyapcert.model.system import System
+
+if TYPE_CHECKING:
+    from lyapcert.checker.corollary import Corollary
+    from lyapcert.model.start import Start
+
+
+class Joined(NamedTuple):
+    """A corollary that the kernel has accepted, with the start and the inequalities that it rests on."""
+
+    corollary: Corollary
+    start: Start
+    obligations: Sequence[Obligation]
 
 
 @dataclass(frozen=True)
 class Statement:
-    """Under the hypotheses, every solution has `measure` <= `bound` at the times that `since` gives."""
+    """Under the hypotheses, every solution that obeys the conditions has `measure` <= `bound` where `since` holds."""
 
     hypotheses: tuple[Sentence, ...]
     measure: Node
@@ -27,38 +45,88 @@ class Statement:
     bound: Bound
     since: Relation
     functions: Mapping[str, Form]
-    """The Lyapunov functions, by the names under which the bound holds their values at the start."""
+    """The Lyapunov functions, by the names under which a theorem's bound holds their values at the start."""
+    conditions: tuple[Relation, ...] = ()
+    """On the start. Only a corollary has any."""
+
+    @property
+    def start(self) -> Scalar:
+        """The time in `since`."""
+        return cast(Value, self.since.right).scalar
 
 
-def statement_of(system: System, proof: Proof, claim: Claim, floor: Scalar | None) -> Statement:
-    """Of a proof that the kernel has accepted. Each fact that it uses brings its own hypotheses."""
-    rule, dynamics, start = rule_named(claim.rule), system.dynamics, claim.start
+def statement_of(
+    system: System, proof: Proof, claim: Claim, floor: Scalar | None, joined: Joined | None = None
+) -> Statement:
+    """Of a proof that the kernel has accepted, or of its corollary. Each fact in use brings its own hypotheses."""
+    rule, dynamics, clock = rule_named(claim.rule), system.dynamics, system.clock
+    if joined:
+        claim = replace(claim, start=joined.corollary.time)
     obligations, functions = list(rule.obligations(system, proof, claim)), rule.functions(proof, claim)
+    time, values = Symbol("clock", clock.name), tuple(initial(name, claim.start) for name in functions)
     hypotheses = [
         *standing_hypotheses(dynamics),
-        *(stated for one in obligations for use in one.uses if use.multiplier for stated in use.source.hypotheses),
+        *_of_facts([*obligations, *(joined.obligations if joined else ())]),
         *rule.hypotheses(system, proof, claim),
-        *_finite_values(system, obligations, start),
-        *dynamics.hypotheses(start),
     ]
-    time = Symbol("clock", system.clock.name)
-    measure = rewritten(system.measure_node, lambda node: At(node, time) if isinstance(node, Variable) else None)
+    for call, _ in _bare_values(dynamics, obligations):
+        since = Relation(time, ">=", Value(claim.start))
+        hypotheses.append(sentence("{} is finite at {} for every {}.", named(call.name), call.arguments[0], since))
+    first = values[0] if len(values) == 1 else Operation("max", values)
+    bound = rule.bound(system, proof, claim, floor, first)
+    if joined:
+        hypotheses += _of_start(dynamics, joined)
+        values = (Reference(joined.start.reference_tree),)
+        bound = _in_initial_data(bound, first, joined.corollary, values[0])
+    else:
+        hypotheses += dynamics.hypotheses(claim.start)
+    measure = rewritten(system.measure_node, lambda node: clock.at(node, None) if isinstance(node, Variable) else None)
     if dynamics.stochastic:
         measure = Applied("E", (measure,))
-        values = listed([initial(name, start) for name in functions])
-        hypotheses.append(sentence("Where {} is random, the bound takes its expectation.", values))
-    since = Relation(time, ">=" if positive(proof.weight, start, closed=True) else ">", Value(start))
-    bound = rule.bound(system, proof, claim, floor)
-    return Statement(tuple(dict.fromkeys(hypotheses)), measure, bound, since, MappingProxyType(dict(functions)))
+        hypotheses += [sentence("Where {} is random, the bound takes its expectation.", value) for value in values]
+    since = Relation(time, ">=" if positive(proof.weight, claim.start, closed=True) else ">", Value(claim.start))
+    conditions = tuple(joined.start.conditions) if joined else ()
+    return Statement(
+        tuple(dict.fromkeys(hypotheses)), measure, bound, since, MappingProxyType(dict(functions)), conditions
+    )
 
 
-def _finite_values(system: System, obligations: Sequence[Obligation], start: Scalar) -> Iterator[Sentence]:
-    """A function that is used only through prox may be infinite elsewhere. The values that are used must not be."""
-    dynamics = system.dynamics
-    forms = [system.measure, *(quantity.form for one in obligations for _, quantity in one.terms)]
+def substituted(bound: Bound, first: Node, size: Scalar, data: Node) -> Bound:
+    """The bound with size * data in place of `first`, for a size >= 0. Where it can, the size joins a coefficient."""
+
+    def rewrite(node: Node) -> Node | None:
+        match node:
+            case Operation(operator="product", operands=(Value() as scale, *factors)) if first in factors:
+                with suppress(Unsupported):
+                    others = (data if factor == first else factor for factor in factors)
+                    return Operation("product", (Value(scale.scalar * size, scale.slack if size else None), *others))
+        return Operation("product", (Value(size), data)) if node == first else None
+
+    return Bound(rewritten(bound.tree, rewrite), bound.arrival and rewritten(bound.arrival, rewrite))
+
+
+def _in_initial_data(bound: Bound, first: Node, corollary: Corollary, reference: Node) -> Bound:
+    if corollary.level:
+        return substituted(bound, first, ONE, weighted_sum([(corollary.constant, reference), (corollary.level, None)]))
+    return substituted(bound, first, corollary.constant, reference)
+
+
+def _of_facts(obligations: Iterable[Obligation]) -> Iterator[Sentence]:
+    return (stated for one in obligations for use in one.uses if use.multiplier for stated in use.source.hypotheses)
+
+
+def _of_start(dynamics: Dynamics, joined: Joined) -> Iterator[Sentence]:
+    """The equations hold from the origin on, and the values that the first steps use are finite."""
+    unrolled = joined.start.dynamics
+    for call, offset in _bare_values(unrolled, joined.obligations):
+        yield sentence("{} is finite at {}.", named(call.name), unrolled.later(call.arguments[0], offset))
+    yield from dynamics.hypotheses(joined.corollary.origin + dynamics.lookback)
+
+
+def _bare_values(dynamics: Dynamics, obligations: Sequence[Obligation]) -> Iterator[tuple[Call, int]]:
+    """The values in use at points with no known subgradient. A function that is used through prox may be infinite."""
+    forms = [quantity.form for one in obligations for coefficient, quantity in one.terms if coefficient]
     forms += [use.form for one in obligations for use in one.uses if use.multiplier]
-    since = Relation(Symbol("clock", system.clock.name), ">=", Value(start))
     for atom in sorted({term[1] for form in forms for term in form if term[0] == ATOM}):
-        if atom in dynamics.atom_origins and dynamics.sample(*dynamics.atom_origins[atom]).gradient is None:
-            call, _ = dynamics.atom_origins[atom]
-            yield sentence("{} is finite at {} for every {}.", named(call.name), call.arguments[0], since)
+        if atom in dynamics.bare_atoms:
+            yield dynamics.atom_origins[atom]

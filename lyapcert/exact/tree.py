@@ -28,10 +28,11 @@ class Number(Node):
 class Symbol(Node):
     """A name with no index. The clock is called t or k, and the time step of an SDE dt.
 
-    An equilibrium x* and an optimal value f* carry the name of their state or function.
+    An equilibrium x* and an optimal value f* carry the name of their state or function. In an initial
+    condition, a vector is one with no value, such as x_0, and a point is a constant other than 0, named by its text.
     """
 
-    role: Literal["parameter", "clock", "dt", "equilibrium", "optimum"]
+    role: Literal["parameter", "clock", "dt", "equilibrium", "optimum", "vector", "point"]
     name: str
 
 

@@ -37,6 +37,10 @@ class Arithmetic:
         """The value of a variable, a call or an equilibrium."""
         raise ProblemError("a number is needed here", node.place)
 
+    def now(self, offset: int) -> Scalar:
+        """The time, `offset` steps after the present."""
+        return time() + offset
+
     def evaluate(self, node: Node, offset: int = 0) -> Any:
         """The node's value, of whichever kind it is."""
         if isinstance(node, Operation):
@@ -57,7 +61,7 @@ class Arithmetic:
             if node.role == "parameter":
                 return self._parameter(node, offset)
             if node.role == "clock":
-                return time() + offset
+                return self.now(offset)
             if node.role == "dt":
                 return ONE
         if isinstance(node, Value):

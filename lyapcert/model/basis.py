@@ -16,7 +16,7 @@ from lyapcert.model.forms import ATOM, Form, Label, Sample, Vector, dot, norm2, 
 from lyapcert.model.frozen import Freezable
 from lyapcert.model.oracles import Oracle
 from lyapcert.model.printing import ProblemPrinter
-from lyapcert.model.sentences import At, Sentence, Value
+from lyapcert.model.sentences import Sentence, Value
 from lyapcert.model.syntax import (
     Call,
     Group,
@@ -64,6 +64,8 @@ class Basis(Arithmetic, Freezable):
         self.atoms: list[Label] = [Label("1", Number(ONE))]
         self.row_origins: dict[int, Origin] = {}
         self.atom_origins: dict[int, tuple[Call, int]] = {}
+        self.bare_atoms: set[int] = set()
+        """The values at points where no subgradient is known."""
         self.distances: dict[int, Call] = {}
         """The rows that lead to a point from the minimiser nearest to it. V sees only their squared norms."""
         self.steps: set[Scalar] = set()
@@ -99,7 +101,7 @@ class Basis(Arithmetic, Freezable):
 
         def fixed(part: Node) -> Node | None:
             if isinstance(part, Variable):
-                return At(part, Value(time))
+                return self.clock.at(part, time)
             if all(
                 isinstance(below, Number | Operation | Value | Group) or _is_scalar_name(below) for below in walk(part)
             ):
@@ -153,6 +155,8 @@ class Basis(Arithmetic, Freezable):
                 gap = difference(gap, Operation("inner", (self.gradient_at_solution(call.name), displacement)))
             value = self.new_atom(self.label(gap)) + self.tangent(call.name, point)
             self.atom_origins[len(self.atoms) - 1] = call, offset
+            if gradient is None:
+                self.bare_atoms.add(len(self.atoms) - 1)
         oracle.samples.append(Sample(label, point, gradient, value))
         return oracle.samples[-1]
 

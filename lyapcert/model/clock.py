@@ -5,15 +5,20 @@ Code that depends on the kind of time asks the clock what to do, and never which
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Literal
 
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, derivative, shifted
 from lyapcert.model.decays import DECAYS, Decay, DecayName
+from lyapcert.model.sentences import Value
+from lyapcert.model.syntax import At, Node, Symbol, Variable
 
 
 class Clock(ABC):
     """How a function of time changes, and at which times the inequalities of a proof are imposed."""
+
+    __slots__ = ()  # all systems share the clocks, so they hold no state
 
     name: Literal["t", "k"]
     step: int
@@ -46,6 +51,12 @@ class Clock(ABC):
     def vanishes_at_rest(self, order: int) -> bool:
         """Whether a variable of this order is zero at an equilibrium, as a derivative is and a past iterate is not."""
 
+    def at(self, variable: Variable, time: Scalar | None) -> Node:
+        """The variable at this time or, with None, at the running time: x(0) or x(t), and x[0] or x[k]."""
+        if not self.step:
+            return At(variable, Symbol("clock", self.name) if time is None else Value(time))
+        return variable if time is None else At(replace(variable, order=0), Value(time + variable.order))
+
     def first_time_from(self, time: float) -> float:
         """The first time of this clock that is not earlier than the given one."""
         return math.ceil(time) if self.step else time
@@ -62,6 +73,7 @@ class Clock(ABC):
 class ContinuousTime(Clock):
     """The time t of a flow or an SDE."""
 
+    __slots__ = ()
     name, step, imposes_at_start, greatest_contraction, constant_decay = "t", 0, False, None, "exponential"
     generator_name, comparison = "d/dt", "Gronwall's lemma"
 
@@ -76,6 +88,7 @@ class ContinuousTime(Clock):
 class DiscreteTime(Clock):
     """The count k of an iteration."""
 
+    __slots__ = ()
     name, step, imposes_at_start, greatest_contraction, constant_decay = "k", 1, True, ONE, "geometric"
     generator_name, comparison = "Delta", "induction"
 

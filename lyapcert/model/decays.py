@@ -15,6 +15,8 @@ DecayName = Literal["exponential", "geometric", "stretched", "polynomial", "fini
 
 _FINEST_EXPONENT = 10**4
 """The greatest denominator of an exponent that is merged with the other functions of time in a bound."""
+_GREATEST_EXPONENT = 12
+"""A greater one stays apart too: with it, (k + 4)^-200 would be multiplied out."""
 
 
 class Decay(ABC):
@@ -92,7 +94,12 @@ class Polynomial(Decay):
         if not speed:
             return ONE, []
         growth = (time() + shift) / (start + shift)
-        if isinstance(speed, fmpq) and speed.q <= _FINEST_EXPONENT and isinstance(start, fmpq):
+        if (
+            isinstance(speed, fmpq)
+            and speed.q <= _FINEST_EXPONENT
+            and speed <= _GREATEST_EXPONENT
+            and isinstance(start, fmpq)
+        ):
             try:
                 return power(growth, -speed), []
             except Unsupported:

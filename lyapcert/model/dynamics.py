@@ -8,18 +8,22 @@ from itertools import chain, count, islice
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Subspace
-from lyapcert.exact.scalars import Scalar
+from lyapcert.exact.positivity import nonnegative
+from lyapcert.exact.scalars import Scalar, is_constant
+from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.basis import MOST_ROWS, SOLUTION, Basis
 from lyapcert.model.equilibrium import equilibrium
 from lyapcert.model.facts import OracleFacts
 from lyapcert.model.forms import Fact, Form, Label, Sample, Term, Vector, fact, unit_vector
 from lyapcert.model.oracles import Oracle, assumed
 from lyapcert.model.properties.base import Wording
+from lyapcert.model.properties.noise import Noise
 from lyapcert.model.sentences import Sentence, named, sentence
 from lyapcert.model.steps import STEPS
 from lyapcert.model.syntax import (
     Applied,
     Call,
+    Diffusion,
     Group,
     Node,
     Operation,
@@ -53,7 +57,7 @@ class Dynamics(Basis, ABC):
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
         super().__init__(problem, symbols)
         self.used = walk(*problem.equations)
-        self.observed = walk(*filter(None, (problem.measure, problem.lyapunov)))
+        self.observed = walk(*filter(None, (problem.measure, problem.lyapunov, problem.second)))
         self.orders: dict[str, list[int]] = {}
         """The derivatives, or the indices, at which the equations use each variable."""
         for node in self.used:
@@ -62,7 +66,7 @@ class Dynamics(Basis, ABC):
         calls = [node for node in self.used if isinstance(node, Call)]
         if not calls:
             raise ProblemError("the equations use no function or operator", problem.equations[0].place)
-        self.properties = assumed(problem, self)
+        self.properties = assumed(problem, self.at_any_time())
         all_calls = calls + [node for node in self.observed if isinstance(node, Call)]
         self.oracles = {
             name: Oracle(name, self.properties.get(name, []), [call for call in all_calls if call.name == name])
@@ -102,6 +106,10 @@ class Dynamics(Basis, ABC):
         """What the noise obeys."""
 
     @abstractmethod
+    def depends_on_noise(self, vector: Vector) -> bool:
+        """Whether the vector holds a noise, or is computed from one."""
+
+    @abstractmethod
     def hypotheses(self, start: Scalar) -> Iterator[Sentence]:
         """What a theorem assumes of the solutions from this time on, and of their noise."""
 
@@ -109,13 +117,27 @@ class Dynamics(Basis, ABC):
     def generator_in_words(self) -> tuple[str, str]:
         """The name that a proof gives to the generator, and the words that introduce A(V), with {0} for V."""
 
+    def at_any_time(self) -> Arithmetic:
+        """What evaluates the parameters as functions of time."""
+        return self
+
     def has_solutions_from(self, start: Scalar) -> bool:
         """Whether a singularity there is mild enough for solutions to begin at it."""
         return True
 
+    def forced_at(self, start: Scalar) -> list[Vector]:
+        """The vectors that a pole of the equations forces to vanish at the start."""
+        return []
+
     def can_start_at(self, start: Scalar) -> bool:
-        """Whether a theorem from this time would speak of more than the solutions that begin at the equilibrium."""
-        return True
+        """Whether a theorem from this time would speak of more than the solutions that begin at the equilibrium.
+
+        It would speak of none if a bound on a variance were still negative.
+        """
+        noises = (known for properties in self.properties.values() for known in properties if isinstance(known, Noise))
+        return all(
+            nonnegative(x, start + self.first_step) for known in noises for x in known.values if not is_constant(x)
+        )
 
     def dimension(self) -> Scalar | None:
         """That of the space, where the facts depend on it."""
@@ -140,7 +162,7 @@ class Dynamics(Basis, ABC):
     def state_row(self, variable: Variable, rest: Vector) -> Vector:
         """A new row for a state, measured from its equilibrium."""
         shown = difference(variable, Symbol("equilibrium", variable.name)) if rest else variable
-        row = self.new_row(self.label(shown), (variable, 0))
+        row = self.new_row(self.label(self.later(shown, 0)), (variable, 0))
         self.states.extend(row)
         return row
 
@@ -178,9 +200,16 @@ class Dynamics(Basis, ABC):
             OracleFacts(oracle, self.wording(name), self.subgradients[name]) for name, oracle in self.oracles.items()
         ]
 
+    def names(self) -> set[str]:
+        """All that the problem has named."""
+        noises = (
+            name for node in self.used if isinstance(node, Diffusion) for name in (node.brownian, node.matrix or "")
+        )
+        return {*self.orders, *self.oracles, *self.properties, *self.params, *self.symbols, *noises}
+
     def wording(self, name: str) -> Wording:
         """The names in which hypotheses about this function or operator are stated."""
-        taken = {*self.orders, *self.oracles, *self.properties, *self.params, *self.symbols}
+        taken = self.names()
         candidates = chain(_POINT_LETTERS, (f"u{number}" for number in count(1)))
         first, second = islice((named(letter) for letter in candidates if letter not in taken), 2)
         return Wording(name, self.oracles[name].is_function, self.solution.tree, (first, second))
@@ -217,6 +246,11 @@ class Dynamics(Basis, ABC):
         """The variables that rest at the solution, true states before auxiliary ones."""
         resting = [name for name, vector in self.rest.states.items() if vector == {SOLUTION: ONE}]
         return sorted(resting, key=self.is_auxiliary)
+
+    def first_state(self) -> str:
+        """The first true state, of those that rest at the solution if there are any."""
+        resting = self.resting_states()
+        return min(self.orders, key=lambda name: (self.is_auxiliary(name), name not in resting))
 
     def current(self, name: str) -> Variable:
         """The variable as a default measure reads it."""

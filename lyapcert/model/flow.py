@@ -5,12 +5,13 @@ from functools import cache
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Linear
+from lyapcert.exact.positivity import regular
 from lyapcert.exact.scalars import Scalar, derivative, is_constant, sign
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.forms import ATOM, Fact, Form, Label, Sample, Term, Vector, constant, dot, fact, norm2, unit_vector
 from lyapcert.model.poles import forced_conditions, is_mild, pins_the_solution
 from lyapcert.model.properties.noise import Noise
-from lyapcert.model.sentences import NOUGHT, Sentence, Value, listed, named, sentence, weighted_sum
+from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value, listed, named, sentence, weighted_sum
 from lyapcert.model.steps import Hessian
 from lyapcert.model.syntax import (
     Applied,
@@ -49,9 +50,9 @@ class Flow(Dynamics):
         if not self.states:
             raise ProblemError("the equations have no derivative and no iteration index", problem.equations[0].place)
         self.solve_equations(0)
-        self.stochastic = bool(self.diffusions)
+        self.stochastic, self._in_equations = bool(self.diffusions), len(self.hessians)
         for name, orders in self.orders.items():
-            if not max(orders) and self._noise_in(self.values[name, 0]):
+            if not max(orders) and self.depends_on_noise(self.values[name, 0]):
                 raise ProblemError(f"'{name}' is white noise, not a state", problem.equations[0].place)
 
     def is_auxiliary(self, name: str) -> bool:
@@ -65,7 +66,7 @@ class Flow(Dynamics):
                 return self._diffusion(node)
             case Call(kind="prox" | "resolvent"):
                 raise ProblemError(f"{node.kind} belongs in an iteration, not in a flow", node.place)
-            case Call() if any(self._noise_in(self.vector(argument)) for argument in node.arguments):
+            case Call() if any(self.depends_on_noise(self.vector(argument)) for argument in node.arguments):
                 raise ProblemError("white noise cannot stand inside a function", node.place)
         return super().leaf(node, offset)
 
@@ -74,14 +75,14 @@ class Flow(Dynamics):
             if known == node:
                 return unit_vector(row)
         matrix = _matrix(node)
-        inner_product = Relation(Operation("inner", (named("M"), named("N"))), "=", _trace(named("M"), named("N")))
+        inner_product = Relation(Operation("inner", (Own("M"), Own("N"))), "=", _trace(Own("M"), Own("N")))
         identity = sentence(", and {} is the identity", matrix) if node.matrix is None else ()
         meaning = sentence("Matrices have the inner product {}{}.", inner_product, identity)
         vector = self.new_row(Label(self.label(node).name, matrix, meaning))
         self.diffusions[max(vector)] = node
         return vector
 
-    def _noise_in(self, vector: Vector) -> bool:
+    def depends_on_noise(self, vector: Vector) -> bool:
         return any(row in self.diffusions for row in vector)
 
     def _drift(self, velocity: Vector) -> Vector:
@@ -112,7 +113,7 @@ class Flow(Dynamics):
                     self.oracles[call.name].lipschitz or self.oracles[call.name].twice_differentiable
                 ):
                     point = self.vector(call.arguments[0])
-                    if (velocity := of_vector(point)) is not None and not self._noise_in(velocity):
+                    if (velocity := of_vector(point)) is not None and not self.depends_on_noise(velocity):
                         rate = Applied("d/dt", (call,))
                         meaning = sentence(
                             "{} is locally Lipschitz in time, so {} exists almost everywhere.", call, rate
@@ -152,8 +153,8 @@ class Flow(Dynamics):
             low, high = self.oracles[name].low, self.oracles[name].high
             if low is None or high is None:
                 return None
-            term = Applied("tr", (Juxtaposed((named("Sigma"), Call("hessian", name, (sample.label.tree,)))),))
-            meaning = sentence(_ITO_TERM, term, named("Sigma"), sample.label.tree, named(name))
+            term = Applied("tr", (Juxtaposed((Own("Sigma"), Call("hessian", name, (sample.label.tree,)))),))
+            meaning = sentence(_ITO_TERM, term, Own("Sigma"), sample.label.tree, named(name))
             trace, where = (
                 self.new_atom(self.label(term, meaning)),
                 ("curvature of ", self.label(named(name)), " along the noise at "),
@@ -204,13 +205,20 @@ class Flow(Dynamics):
     def _highest_derivatives(self) -> list[Vector]:
         return [self.values[name, max(orders)] for name, orders in self.orders.items()]
 
+    def forced_at(self, start: Scalar) -> list[Vector]:
+        return forced_conditions(self._highest_derivatives(), start)
+
     def has_solutions_from(self, start: Scalar) -> bool:
         return all(is_mild(vector, self.diffusions.keys(), start) for vector in self._highest_derivatives())
 
     def can_start_at(self, start: Scalar) -> bool:
-        if not self.has_solutions_from(start):
+        # A pole inside a Hessian's direction is hidden from the residues.
+        directions = (x for _, _, direction, _ in self.hessians[: self._in_equations] for x in direction.values())
+        if not all(regular(x, start, closed=True) for x in directions):
             return False
-        conditions = forced_conditions(self._highest_derivatives(), start)
+        if not (super().can_start_at(start) and self.has_solutions_from(start)):
+            return False
+        conditions = self.forced_at(start)
         drifts = [self._drift(self.values[name, order + 1]) for name, order in self._state_orders()]
         return not conditions or not pins_the_solution(self, conditions, drifts, start)
 
@@ -227,7 +235,7 @@ class Flow(Dynamics):
             subject = "The solution, with its derivatives below the highest," if higher else "The solution"
             words = " is continuous at {} and continuously differentiable after it."
             yield sentence(subject + words, Relation(time, "=", first))
-        if conditions := forced_conditions(self._highest_derivatives(), start):
+        if conditions := self.forced_at(start):
             sides = (
                 weighted_sum((vector[row], self.rows[row].tree) for row in sorted(vector)) for vector in conditions
             )
@@ -250,19 +258,30 @@ class Flow(Dynamics):
         if self.stochastic:
             words = (
                 "{0} is built from the states by inner products and by functions with bounded curvature, so Ito's "
-                "formula applies. By the equations, the drift of {0} is"
+                "formula applies. "
             )
+            words += (
+                "A squared distance is replaced by that to the present nearest point, which lies above it. "
+                * bool(self.distances)
+            )
+            words += "By the equations, the drift of {0} is"
             return "drift", words
         return "d/dt", "By the equations, the derivative of {0} along a solution is"
 
 
 def _matrix(node: Diffusion) -> Node:
     """What multiplies the Brownian motion."""
-    return Applied(node.matrix, node.arguments) if node.matrix and node.arguments else named(node.matrix or "I")
+    return (
+        Applied(node.matrix, node.arguments)
+        if node.matrix and node.arguments
+        else named(node.matrix)
+        if node.matrix
+        else Own("I")
+    )
 
 
 def _trace(left: Node, right: Node) -> Node:
-    return Applied("tr", (Juxtaposed((left, Operation("power", (right, named("T"))))),))
+    return Applied("tr", (Juxtaposed((left, Applied("^T", (right,)))),))
 
 
 def _explicit_change(combination: Linear, empty: Linear) -> Linear:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from lyapcert.model.basis import SOLUTION
 from lyapcert.model.dynamics import Dynamics
-from lyapcert.model.forms import Vector, unit_vector
+from lyapcert.model.forms import Vector
 from lyapcert.model.oracles import Oracle
-from lyapcert.model.sentences import NOUGHT, Sentence, Value, listed, named, sentence, weighted_sum
+from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value, listed, named, sentence, weighted_sum
 from lyapcert.model.steps import STEPS
-from lyapcert.model.syntax import Call, Node, Relation, Symbol, walk
+from lyapcert.model.syntax import Call, Node, Relation, Symbol, rewritten, walk
 
 
 def standing_hypotheses(dynamics: Dynamics) -> Iterator[Sentence]:
@@ -19,14 +18,28 @@ def standing_hypotheses(dynamics: Dynamics) -> Iterator[Sentence]:
         yield sentence("The space is Euclidean, of dimension {}.", Value(dimension))
     for oracle in dynamics.oracles.values():
         yield from _of_oracle(dynamics, oracle)
-    yield _of_one_solution(dynamics) if len(dynamics.oracles) == 1 else _of_common_solution(dynamics)
-    elsewhere = [
-        Relation(Symbol("equilibrium", name), "=", _in_rows(dynamics, vector))
+    yield from _of_equilibrium(dynamics)
+
+
+def _of_equilibrium(dynamics: Dynamics) -> Iterator[Sentence]:
+    """What the solution is, and where each state rests. A solution that is no state gets a letter of its own here."""
+    solution = letter = dynamics.solution.tree
+    if not isinstance(solution, Symbol):
+        letter = Own("p")
+
+    def lettered(node: Node) -> Node:
+        return rewritten(node, lambda part: letter if part == solution else None)
+
+    defined = _of_one_solution(dynamics) if len(dynamics.oracles) == 1 else _of_common_solution(dynamics)
+    yield tuple(part if isinstance(part, str) else lettered(part) for part in defined)
+    at_rest = [
+        Relation(state, "=", lettered(_in_rows(dynamics, vector)))
         for name, vector in dynamics.rest.states.items()
-        if vector and (vector != unit_vector(SOLUTION) or f"{name}*" != dynamics.solution.name)
+        if (state := Symbol("equilibrium", name)) != solution and (vector or state in dynamics.observed)
     ]
-    if elsewhere:
-        yield sentence("At the equilibrium, {}.", listed(elsewhere))
+    at_rest += [Relation(solution, "=", letter)] if letter != solution else []
+    if at_rest:
+        yield sentence("At the equilibrium, {}.", listed(at_rest))
 
 
 def _of_oracle(dynamics: Dynamics, oracle: Oracle) -> Iterator[Sentence]:

@@ -40,14 +40,7 @@ class Iteration(Dynamics):
         self.present = 1 - max(self.orders[states[0]])
         self._noise_orders = self._orders_of_noise()
         self.stochastic = bool(self._noise_orders)
-        wanted = [
-            node.order - min(self.orders[node.name])
-            if node.name in self.orders
-            else node.order - self._noise_orders.get(node.name, 0)
-            for node in self.observed
-            if isinstance(node, Variable)
-        ]
-        self.first_step = min([self.present - problem.memory, *wanted])
+        self.first_step = self._first_step()
         self.earliest = max(0, -self.first_step)
         self.lookback = self.present - self.first_step
         self.noises: dict[tuple[str, int], int] = {}
@@ -56,7 +49,25 @@ class Iteration(Dynamics):
         for name in states:
             self._free_iterates(name)
         self._next = self.first_step
-        self._run_through(self.present)
+        self._run_through(self._last_step_needed())
+
+    def _first_step(self) -> int:
+        """As far back as the memory, the measure and a given V reach."""
+        wanted = [
+            node.order - min(self.orders[node.name])
+            if node.name in self.orders
+            else node.order - self._noise_orders.get(node.name, 0)
+            for node in self.observed
+            if isinstance(node, Variable)
+        ]
+        return min([self.present - self.problem.memory, *wanted])
+
+    def _last_step_needed(self) -> int:
+        """V may see all that the present step computes."""
+        return self.present
+
+    def _at_step(self, function: Scalar, step: int) -> Scalar:
+        return shifted(function, step)
 
     def is_auxiliary(self, name: str) -> bool:
         return min(self.orders[name]) == max(self.orders[name])
@@ -86,7 +97,7 @@ class Iteration(Dynamics):
                 rest = self.rest.states[name]
                 self.values[name, order] = rest + self.state_row(node, rest)
             else:
-                row = self.new_row(self.label(difference(later, node)), (node, 0))
+                row = self.new_row(self.label(self.later(difference(later, node), 0)), (node, 0))
                 self.values[name, order] = self.values[name, order + 1] - row
                 self.states.extend(row)
             later = node
@@ -192,7 +203,7 @@ class Iteration(Dynamics):
 
     def _second_moment(self, known: Noise, noise: Vector, step: int) -> Form:
         """The assumed bound less the second moment."""
-        slope, level = (shifted(value, step) for value in known.bound())
+        slope, level = (self._at_step(value, step) for value in known.bound())
         if not known.with_gradient:
             return constant(level) - norm2(noise)
         call = self._only_gradient(known)
@@ -207,6 +218,9 @@ class Iteration(Dynamics):
         if others or call.kind != "gradient":
             raise ProblemError(f"{known.name} needs exactly one gradient in the equations", known.node.place)
         return call
+
+    def depends_on_noise(self, vector: Vector) -> bool:
+        return any(self._noise_of_row(row) > -inf for row in vector)
 
     def hypotheses(self, start: Scalar) -> Iterator[Sentence]:
         since = Relation(Symbol("clock", self.clock.name), ">=", Value(start + self.first_step))

@@ -96,7 +96,7 @@ class Oracle(Freezable):
             return False
         if self.is_function and not any(known.has_no_gradient for known in self.properties):
             return self.is_convex()
-        return len(self.properties) == 1
+        return len(self.properties) == 1 and all(sample.gradient is not None for sample in self.samples)
 
     def _quadratics(self) -> Interval | None:
         """Refuses a class that is empty, because a lower constant exceeds the upper bound on the curvature."""

@@ -5,7 +5,6 @@ Since 1/(t - T) is not integrable, a solution that is continuous at T must begin
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations
 
 from lyapcert.exact.elementary import time
 from lyapcert.exact.linear import Subspace
@@ -14,6 +13,7 @@ from lyapcert.exact.scalars import Scalar, Unsupported, is_number, value_at
 from lyapcert.model.basis import Basis
 from lyapcert.model.forms import Vector
 from lyapcert.model.sentences import is_written_negative
+from lyapcert.model.syntax import Variable
 
 
 def is_mild(derivative: Vector, noise_rows: Collection[int], start: Scalar) -> bool:
@@ -44,19 +44,20 @@ def forced_conditions(derivatives: Iterable[Vector], start: Scalar) -> list[Vect
 def pins_the_solution(basis: Basis, conditions: Sequence[Vector], drifts: Sequence[Vector], start: Scalar) -> bool:
     """Whether the conditions leave only starts at a solution, or at which nothing moves.
 
-    That is so if they make the gradient at some point that of the solution, or the weighted sum of the gradients
-    at one point zero. Points that the conditions make equal have equal gradients.
+    They may, unless each can be solved for a state. The gradient of a quadratic is a multiple of a state, so they
+    also must not make a gradient that of the solution, or the weighted sum of the gradients at one point zero.
     """
     forced = Subspace(conditions)
+    states = {row for row, (node, _) in basis.row_origins.items() if isinstance(node, Variable)}
+    on_states = Subspace(Vector({row: x for row, x in vector.items() if row in states}) for vector in conditions)
+    if len(on_states.pivots) < len(forced.pivots):
+        return True
     samples = [
         (name, _at(sample.point, start), _at(sample.gradient, start))
         for name, oracle in basis.oracles.items()
         for sample in oracle.samples[1:]
         if sample.gradient is not None and all(regular(x, start, closed=True) for x in sample.point.values())
     ]
-    for (name, point, gradient), (other, other_point, other_gradient) in combinations(samples, 2):
-        if name == other and not forced.reduce(point - other_point):
-            forced.impose(gradient - other_gradient)
     for name, point, gradient in samples:
         excess = gradient - basis.rest.gradients[name]
         here = {other: value for other, where, value in samples if not forced.reduce(where - point)}

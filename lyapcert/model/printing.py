@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from lyapcert.exact.printing import Binding, Printer, Written
-from lyapcert.exact.scalars import text
+from lyapcert.exact.scalars import text, tree
 from lyapcert.model.clock import CLOCKS
-from lyapcert.model.sentences import Value
-from lyapcert.model.syntax import Applied, Assumption, Call, Diffusion, Group, Juxtaposed, Node, Relation, Variable
+from lyapcert.model.sentences import Own, Value
+from lyapcert.model.syntax import Applied, Assumption, At, Call, Diffusion, Group, Juxtaposed, Node, Relation, Variable
 
 
 def show(node: Node, clock: str) -> str:
@@ -25,6 +25,10 @@ class ProblemPrinter(Printer):
         match node:
             case Variable():
                 return self.variable(node), Binding.ATOM
+            case At():
+                return self.at(node), Binding.ATOM
+            case Value():
+                return self.write(tree(node.scalar, self.clock.name))
             case Call():
                 return self.call(node)
             case Diffusion(matrix=None):
@@ -35,7 +39,9 @@ class ProblemPrinter(Printer):
                 return f"{self.text(node.left)} {node.sign} {self.text(node.right)}", Binding.SUM
             case Applied(name="d/dt"):
                 return f"d/dt {self.text(node.arguments[0])}", Binding.APPLIED
-            case Assumption() | Applied():
+            case Applied(name="^T"):
+                return f"{self.within(node.arguments[0], Binding.ATOM)}^T", Binding.POWER
+            case Assumption() | Applied() | Own():
                 return self.applied(node.name, node.arguments), Binding.ATOM
             case Juxtaposed():
                 return " ".join(self.within(factor, Binding.APPLIED) for factor in node.factors), Binding.PRODUCT
@@ -56,6 +62,12 @@ class ProblemPrinter(Printer):
         if node.role == "differential":
             return f"d{node.name}" if node.order == 1 else f"d^{node.order}{node.name}"
         return node.name + "'" * node.order
+
+    def at(self, node: At) -> str:
+        """x'(0) or x[0]"""
+        if self.clock.step:
+            return f"{node.variable.name}[{self.text(node.time)}]"
+        return f"{self.variable(node.variable)}({self.text(node.time)})"
 
     def call(self, node: Call) -> Written:
         """A function or operator at a point."""

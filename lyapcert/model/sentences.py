@@ -10,7 +10,7 @@ from typing import Literal
 
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import Scalar, text
-from lyapcert.model.syntax import Node, Number, Operation, Relation, Symbol, Variable
+from lyapcert.model.syntax import Node, Number, Operation, Relation, Symbol
 
 Sentence = tuple[str | Node, ...]
 NOUGHT = Number(ZERO)
@@ -28,15 +28,22 @@ class Value(Node):
 
 
 @dataclass(frozen=True)
-class At(Node):
-    """A variable at a given time: x(t) or x'(0) in a flow, and x[0] or x[-1] in an iteration."""
+class Reference(Node):
+    """What a corollary's bound is a multiple of. It is printed as its tree, and evaluated as one number."""
 
-    variable: Variable
-    time: Node
+    tree: Node
+
+
+@dataclass(frozen=True)
+class Own(Node):
+    """A name that the theorem or its proof introduces, such as V or V(0). It gives way if the problem uses it too."""
+
+    name: str
+    arguments: tuple[Node, ...] = ()
 
 
 def named(name: str) -> Node:
-    """A name that is set as mathematics, such as that of a function."""
+    """One of the problem's names, such as that of a function."""
     return Symbol("parameter", name)
 
 

@@ -25,6 +25,14 @@ class Variable(Node):
 
 
 @dataclass(frozen=True)
+class At(Node):
+    """A variable at a given time: x(t) or x'(0) in a flow, and x[0] or x[-1] in an iteration, where its order is 0."""
+
+    variable: Variable
+    time: Node
+
+
+@dataclass(frozen=True)
 class Diffusion(Node):
     """S*dB, or dB alone where `matrix` is None. S(x) and S(y) are two matrices, which obey the same assumption."""
 
@@ -53,7 +61,7 @@ class Relation(Node):
     """An equation or inequality. A problem stores a > b as b < a; only theorems and proofs hold > and >=."""
 
     left: Node
-    sign: Literal["=", "<", "<=", ">", ">="]
+    sign: Literal["=", "<", "<=", ">", ">=", "in"]
     right: Node
 
 
@@ -90,6 +98,12 @@ class Problem:
     classes: tuple[CustomClass, ...] = ()
     memory: int = 0
     psd: bool = False
+    initial: tuple[Relation, ...] = ()
+    """Conditions on the start. A theorem holds without them, and its corollary with them."""
+    relative_to: Node | None = None
+    """What the bound of a corollary is a multiple of."""
+    second: Node | None = None
+    """A given second function W, beside the given V."""
     unused: tuple[str, ...] = field(default=(), compare=False)
     """Initial conditions that came with the equations, as typed."""
 
@@ -127,6 +141,8 @@ def children(node: Node) -> tuple[Node, ...]:
             return node.left, node.right
         case Group():
             return (node.inner,)
+        case At():
+            return (node.variable,)
         case Juxtaposed():
             return node.factors
     return ()

@@ -49,6 +49,7 @@ class System(Freezable):
         self.measure_node = problem.measure or _default_measure(dynamics)
         self.measure = dynamics.form(self.measure_node)
         self.given = dynamics.form(problem.lyapunov) if problem.lyapunov else None
+        self.given_second = dynamics.form(problem.second) if problem.second else None
         self.present_rows = {*dynamics.fixed_rows, *dynamics.row_origins} - dynamics.distances.keys()
         self.present_atoms = range(len(dynamics.atoms))
         if not all(map(self.is_present, self.measure)):
@@ -59,16 +60,16 @@ class System(Freezable):
         rows = sorted(self.present_rows.difference(dynamics.fixed_rows))
         moving = [(ATOM, atom) for atom in dynamics.atom_origins] + list(combinations_with_replacement(rows, 2))
         moving += [(row, row) for row in dynamics.distances]
-        motion = dynamics.motion()
+        motion, given = dynamics.motion(), [*(self.given or ()), *(self.given_second or ())]
         self.motions = {
             term: change
-            for term in dict.fromkeys([*moving, UNIT, *(self.given or ())])
+            for term in dict.fromkeys([*moving, UNIT, *given])
             if self.is_present(term) and (change := motion(term)) is not None
         }
         """The derivative, or the next value, of each term that V may hold."""
         self.family = [term for term in moving if term in self.motions]
         """The terms over which V is searched."""
-        for term in self.given or ():
+        for term in given:
             if term not in self.motions:
                 raise ProblemError(
                     f"V cannot use {self.name(term)}: the assumptions do not let it be differentiated",
@@ -84,8 +85,8 @@ class System(Freezable):
                 self.present_rows.add(row)
         known = dynamics.oracle_facts()
         facts = chain(*(oracle.linear() for oracle in known), dynamics.slack_facts, dynamics.noise_facts())
-        self.facts = _by_name(fact for fact in facts if fact.form)
-        self.powers = _by_name(
+        self.facts = by_name(fact for fact in facts if fact.form)
+        self.powers = by_name(
             power for oracle in known for power in oracle.powers() if isinstance(power.exponent, fmpq)
         )
         """What a Łojasiewicz exponent other than 1/2 says. No linear fact holds it."""
@@ -144,14 +145,14 @@ def system_of(problem: Problem) -> System:
     return System(problem)
 
 
-def _by_name(facts: Iterable[Named]) -> dict[str, Named]:
+def by_name(facts: Iterable[Named]) -> dict[str, Named]:
     """A property that is stated twice gives two facts of one name."""
-    by_name: dict[str, Named] = {}
+    named: dict[str, Named] = {}
     for fact in facts:
-        while fact.name in by_name:
+        while fact.name in named:
             fact = replace(fact, name=fact.name + " again")
-        by_name[fact.name] = fact
-    return by_name
+        named[fact.name] = fact
+    return named
 
 
 def _default_measure(dynamics: Dynamics) -> Node:
@@ -159,5 +160,5 @@ def _default_measure(dynamics: Dynamics) -> Node:
     [oracle, *others], resting = dynamics.oracles.values(), dynamics.resting_states()
     if oracle.is_function and not others and resting:
         return difference(Call("value", oracle.name, (dynamics.current(resting[0]),)), Symbol("optimum", oracle.name))
-    name = min(dynamics.orders, key=lambda name: (dynamics.is_auxiliary(name), name not in resting))
+    name = dynamics.first_state()
     return squared_norm(difference(dynamics.current(name), Symbol("equilibrium", name)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 
@@ -12,13 +11,14 @@ from flint import arb, fmpq
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.rules.base import Bound
-from lyapcert.checker.rules.base import initial as initial_node
+from lyapcert.checker.rules.linear import exponent_of
+from lyapcert.checker.statement import Statement
 from lyapcert.errors import ProblemError
 from lyapcert.exact.rounding import float_above, from_float
-from lyapcert.exact.scalars import Scalar, Unsupported, enclose, leading, precision, sign, to_float, value_at
+from lyapcert.exact.scalars import enclose, leading, precision, sign, to_float, value_at
 from lyapcert.model.forms import UNIT
-from lyapcert.model.sentences import Value
-from lyapcert.model.syntax import Applied, Node, Number, Operation, Symbol, rewritten
+from lyapcert.model.sentences import Own, Reference, Value
+from lyapcert.model.syntax import Node, Number, Operation, Symbol
 from lyapcert.report.layout import as_in_a_paper
 from lyapcert.report.numbers import Rounding, decimal
 from lyapcert.report.text import TextPrinter
@@ -29,26 +29,13 @@ _SCANNED = [2.0 ** (n / 4) for n in range(-120, 200)] + [2.0**n for n in range(5
 """Delays after the start at which the bound is compared with epsilon: closely up to 1e15, and then up to 1e298."""
 
 
-def laid_out(theorem: Theorem, rounding: Rounding, initial: tuple[Scalar, Node] | None = None) -> Bound:
-    """The statement's bound as it is printed. `initial` is V(start) as a positive number times a tree."""
-    first = initial_node("V", theorem.claim.start)
-
-    def spelled_out(node: Node) -> Node | None:
-        if initial is None:
-            return node
-        size, data = initial
-        match node:
-            case Operation(operator="product", operands=(Value() as scale, *factors)) if first in factors:
-                with suppress(Unsupported):
-                    others = (data if factor == first else factor for factor in factors)
-                    return Operation("product", (Value(scale.scalar * size, scale.slack), *others))
-        return Operation("product", (Value(size), data)) if node == first else None
+def laid_out(bound: Bound, rounding: Rounding) -> Bound:
+    """The bound as it is printed."""
 
     def shown(tree: Node) -> Node:
-        return as_in_a_paper(rounding(rewritten(tree, spelled_out)), rounding.clock)
+        return as_in_a_paper(rounding(tree), rounding.clock)
 
-    tree, arrival = theorem.statement.bound
-    return Bound(shown(tree), arrival and shown(arrival))
+    return Bound(shown(bound.tree), bound.arrival and shown(bound.arrival))
 
 
 @dataclass(frozen=True)
@@ -66,7 +53,7 @@ def written_bound(theorem: Theorem) -> WrittenBound:
     """The bound as text, with every constant explicit."""
     clock = theorem.system.clock.name
     rounding, printer = Rounding(clock, theorem.claim.start), TextPrinter(clock)
-    tree, arrival = laid_out(theorem, rounding)
+    tree, arrival = laid_out(theorem.statement.bound, rounding)
     return WrittenBound(printer.text(tree), rounding.happened, printer.text(arrival) if arrival else None)
 
 
@@ -77,18 +64,30 @@ def bound_text(theorem: Theorem) -> str:
 
 def bound_value(theorem: Theorem, initial: float, t: float) -> float:
     """The bound at time t, if V is `initial` at the start. It is infinite where the theorem says nothing."""
-    if not (math.isfinite(initial) and math.isfinite(t)) or (time := from_float(float(t))) < theorem.claim.start:
+    return value_of(theorem.statement, initial, t)
+
+
+def value_of(statement: Statement, initial: float, t: float) -> float:
+    """A statement's bound, rounded up. `initial` is the greatest of its functions at the start, or its reference."""
+    if not (math.isfinite(initial) and math.isfinite(t)) or (time := from_float(float(t))) < statement.start:
         return math.inf
     with precision(_BITS):
         # The bound grows with V(start), and some bounds take a root of it.
-        value = _enclosed(theorem.statement.bound.tree, arb(max(float(initial), 0.0)), time)
-        return float(value) if value.is_finite() else math.inf
+        value = _enclosed(statement.bound.tree, arb(max(float(initial), 0.0)), time)
+        return _float_above(value)
+
+
+def _float_above(ball: arb) -> float:
+    if not ball.is_finite():
+        return math.inf
+    near = float(ball.upper())
+    return near if arb(near) >= ball.upper() else math.nextafter(near, math.inf)
 
 
 def _enclosed(node: Node, initial: arb, t: fmpq) -> arb:
     """A ball around the value of a bound's tree. It is not finite at a pole."""
     match node:
-        case Applied():
+        case Own() | Reference():
             return initial
         case Symbol(role="clock"):
             return arb(t)
@@ -159,11 +158,15 @@ class Accuracy:
         )
 
 
-def time_to_accuracy(theorem: Theorem, initial: float, epsilon: float) -> Accuracy:
-    """From V at the start. The last crossing is found in floating point, by a scan of times and a bisection."""
+def time_to_accuracy(theorem: Theorem, initial: float, epsilon: float, statement: Statement | None = None) -> Accuracy:
+    """From V at the start or, with the statement of the theorem's corollary, from the value of its reference.
+
+    The last crossing is found in floating point, by a scan of times and a bisection.
+    """
+    statement = statement or theorem.statement
     if not (math.isfinite(initial) and math.isfinite(epsilon) and epsilon >= 0):
         raise ProblemError("the value of V must be a finite number, and epsilon a finite number >= 0")
-    clock, start = theorem.system.problem.clock, float_above(theorem.claim.start)
+    clock, start = theorem.system.problem.clock, float_above(statement.start)
     floor = None if theorem.floor is None else float_above(theorem.floor)
     if floor is None or (epsilon <= floor and theorem.claim.decay != "finite_time"):
         factor = _noise_factor(theorem, epsilon / floor) if floor and epsilon else None
@@ -171,14 +174,14 @@ def time_to_accuracy(theorem: Theorem, initial: float, epsilon: float) -> Accura
 
     on_clock, high = theorem.system.clock.first_time_from, None
     for low in map(on_clock, [*(start + delay for delay in reversed(_SCANNED)), start]):
-        if bound_value(theorem, initial, low) > epsilon:
+        if value_of(statement, initial, low) > epsilon:
             break
         high = low
     if high is not None and high - start <= _SCANNED[0] and not initial:
         # From V = 0 the bound is 0 at every later time, even where it is undefined at the start itself.
         high = low
     while high is not None and low < (middle := on_clock((low + high) / 2)) < high:
-        low, high = (middle, high) if bound_value(theorem, initial, middle) > epsilon else (low, middle)
+        low, high = (middle, high) if value_of(statement, initial, middle) > epsilon else (low, middle)
     return Accuracy(epsilon, high, floor, None, clock)
 
 
@@ -200,3 +203,25 @@ def has_logarithm(theorem: Theorem) -> bool:
     """Whether a logarithm slows the rate. One on a term that falls faster than the rate does not."""
     claim = theorem.claim
     return bool(claim.logarithm) and (claim.decay is None or sign(leading(theorem.proof.weight)[0] - claim.rate) <= 0)
+
+
+def constant_of(theorem: Theorem) -> float | None:
+    """The C for which a corollary's bound has the term C * reference * decay at large times, rounded up.
+
+    The decay is exp(-rate t), (1 - rate)^k, exp(-rate (t + shift)^c) or t^-rate. None if there is no such term.
+    """
+    claim, joined = theorem.claim, theorem.joined
+    if joined is None or claim.decay not in theorem.system.clock.decays or claim.rule == "power":
+        return None
+    speed = claim.speed(exponent_of(theorem.proof, claim))
+    with precision(_BITS):
+        time, rate = arb(joined.corollary.time), enclose(speed)
+        s = time + arb(claim.shift)
+        inverse_decays = {
+            "exponential": lambda: (rate * time).exp(),
+            "geometric": lambda: _raised(1 - rate, -time),
+            "stretched": lambda: (rate * _raised(s, arb(claim.stretch))).exp(),
+            "polynomial": lambda: _raised(s, rate),
+        }
+        size = enclose(joined.corollary.constant / leading(theorem.proof.weight)[1]) * inverse_decays[claim.decay]()
+        return _float_above(size) if size.is_finite() else None

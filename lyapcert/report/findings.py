@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from lyapcert.checker.kernel import Theorem
+from lyapcert.checker.statement import Statement
 from lyapcert.exact.rounding import float_above, float_below
 from lyapcert.exact.scalars import Scalar, tree
 from lyapcert.exact.sympy_text import sympy_text
@@ -15,7 +16,7 @@ from lyapcert.language import write_problem
 from lyapcert.model.decays import DecayName
 from lyapcert.model.syntax import Problem, Relation
 from lyapcert.model.system import System, system_of
-from lyapcert.report.bounds import has_logarithm
+from lyapcert.report.bounds import constant_of, has_logarithm
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
@@ -36,7 +37,8 @@ class Findings:
     """The ceiling and the limit are computed when they are first asked for."""
 
     problem: Problem
-    theorem: Theorem | None = None
+    first_theorem: Theorem | None = None
+    """As the search or a certificate gave it. It has the rate, which is all that many callers read."""
     tried: tuple[str, ...] = ()
     solver: str | None = None
     """None is the default."""
@@ -47,11 +49,22 @@ class Findings:
     """A formula for the rate over a range, which is guessed and not proved."""
     checked_ceiling: Ceiling | None = None
     """Where the result is that of checking a ceiling's certificate."""
+    is_finished: bool = True
+    """False if `first_theorem` comes from a search, and its constants and corollaries are still to be found."""
+
+    @cached_property
+    def theorem(self) -> Theorem | None:
+        """The theorem that is printed and saved. It has the decay and the rate of the first."""
+        if self.first_theorem is None or self.is_finished:
+            return self.first_theorem
+        from lyapcert.search.finishing import finish
+
+        return finish(self.first_theorem, self._backend(), self.wanted)
 
     @property
     def system(self) -> System:
         """The terms and facts of the problem."""
-        return self.theorem.system if self.theorem else system_of(self.problem)
+        return self.first_theorem.system if self.first_theorem else system_of(self.problem)
 
     @property
     def cases(self) -> list[tuple[str, Theorem]]:
@@ -68,18 +81,21 @@ class Findings:
     @property
     def status(self) -> Status:
         """A failed search is "undecided". Only a checked ceiling of 0 gives "no_certificate"."""
-        if self.cases:
+        if self.first_theorem or self.range_theorem:
             return "certified" if self.decay else "bound_only"
         return "no_certificate" if self._refutation else "undecided"
 
     @property
     def decay(self) -> DecayName | None:
         """The kind of decay in which the rate is read."""
-        return self.cases[0][1].claim.decay if self.cases else None
+        if self.range_theorem:
+            return self.range_theorem.decay
+        return self.first_theorem.claim.decay if self.first_theorem else None
 
     @property
     def _rate(self) -> Scalar | None:
-        return self.theorem.claim.rate if self.theorem and self.decay not in (None, "finite_time") else None
+        has_rate = self.decay not in (None, "finite_time")
+        return self.first_theorem.claim.rate if self.first_theorem and has_rate else None
 
     @property
     def rate(self) -> float | None:
@@ -113,6 +129,22 @@ class Findings:
         return float_above(theorem.floor) if theorem.floor or may_have_one else None
 
     @property
+    def corollaries(self) -> list[tuple[Theorem, Statement]]:
+        """Each theorem of the certificate that has a bound in the initial data, with that statement."""
+        theorems = (self.theorem, *self.theorem.also) if self.theorem else ()
+        return [(theorem, theorem.from_start) for theorem in theorems if theorem.from_start]
+
+    @property
+    def constant(self) -> float | None:
+        """The least C of a bound C * decay * relative_to at the full rate, rounded up."""
+        best = [
+            theorem
+            for theorem, _ in self.corollaries
+            if (theorem.claim.decay, theorem.claim.rate) == (self.decay, self._rate)
+        ]
+        return min((size for theorem in best if (size := constant_of(theorem)) is not None), default=None)
+
+    @property
     def params(self) -> dict[str, str]:
         """The values that were used, as text."""
         return write_problem(self.problem).get("params", {})
@@ -132,7 +164,8 @@ class Findings:
     def _refutation(self) -> Ceiling | None:
         """A ceiling of 0, which is all that the status needs."""
         if self.checked_ceiling:
-            return None if self.checked_ceiling.rate else self.checked_ceiling
+            is_whole = len(self.checked_ceiling.facts) == len(self.checked_ceiling.system.facts)
+            return self.checked_ceiling if is_whole and not self.checked_ceiling.rate else None
         if self.problem.region or self.decay:
             return None
         from lyapcert.tightness.ceiling.search import no_certificate
@@ -147,7 +180,7 @@ class Findings:
         from lyapcert.tightness.ceiling.search import ceiling
 
         # The theorem may use less memory than was asked for, and the ceiling must speak of the whole family.
-        return ceiling(system_of(self.problem), self._backend(), self.theorem)
+        return ceiling(system_of(self.problem), self._backend(), self.first_theorem)
 
     @property
     def ceiling(self) -> float | None:
@@ -170,7 +203,7 @@ class Findings:
             return None
         from lyapcert.studies.simulate.slow_solutions import slow_solution
 
-        return slow_solution(self.system, self.decay, self.theorem)
+        return slow_solution(self.system, self.decay, self.first_theorem)
 
     @property
     def limit(self) -> float | None:

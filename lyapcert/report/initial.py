@@ -19,9 +19,10 @@ _MOST_TERMS = 2
 """Of a V(start) that is written into the bound."""
 
 
-def initial_form(theorem: Theorem) -> Form:
-    """V with its coefficients at the start. The kernel has shown that they are finite."""
-    return Form().add({term: value_at(x, theorem.claim.start) or ZERO for term, x in theorem.proof.lyapunov.items()})
+def initial_form(theorem: Theorem, name: str = "V") -> Form:
+    """A Lyapunov function with its coefficients at the start. The kernel has shown that they are finite."""
+    function = theorem.statement.functions[name]
+    return Form().add({term: value_at(x, theorem.claim.start) or ZERO for term, x in function.items()})
 
 
 def initial_tree(theorem: Theorem) -> tuple[Scalar, Node] | None:
@@ -39,7 +40,7 @@ def initial_tree(theorem: Theorem) -> tuple[Scalar, Node] | None:
 
 
 def initial_value(theorem: Theorem, initial: Any) -> float:
-    """V(start) itself, or from a mapping of vectors and function values."""
+    """V(start) or, with two stages, the greater of V and W there: itself, or from a mapping of the data."""
     try:
         value = _InitialData(theorem, initial).lyapunov() if isinstance(initial, Mapping) else float(initial)
     except ProblemError:
@@ -57,10 +58,11 @@ class _InitialData:
 
     def __init__(self, theorem: Theorem, given: Mapping[str, Any]) -> None:
         self.theorem, self.system, self.printer = theorem, theorem.system, TextPrinter(theorem.system.clock.name)
+        self.forms = [initial_form(theorem, name) for name in theorem.statement.functions]
         self.given = {str(name).replace(" ", ""): value for name, value in given.items()}
 
     def lyapunov(self) -> float:
-        return sum(to_float(factor) * self._term(term) for term, factor in initial_form(self.theorem).items())
+        return max(sum(to_float(factor) * self._term(term) for term, factor in form.items()) for form in self.forms)
 
     def _term(self, term: Term) -> float:
         tree = self.system.tree(term)
@@ -86,7 +88,9 @@ class _InitialData:
                 # A value above its tangent at the solution begins with f(x) - f*, which may be given as one number.
                 head = self._value(Operation("sum", tuple(earlier)) if len(earlier) > 1 else earlier[0])
                 return np.stack([head, self._value(last)]).sum(axis=0)
-        needed = ", ".join(self.system.name(term) for term in initial_form(self.theorem) if term != UNIT)
+        needed = ", ".join(
+            self.system.name(term) for term in {term: None for form in self.forms for term in form} if term != UNIT
+        )
         start = f"{self.system.clock.name} = {text(self.theorem.claim.start)}"
         raise ProblemError(
             f"the initial data lack {self.printer.text(node)!r}", None, f"At {start}, V is made of {needed}."

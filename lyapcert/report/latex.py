@@ -28,7 +28,7 @@ _GREEK = re.compile(
     "alpha|beta|gamma|delta|epsilon|varepsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon|phi|"
     "chi|psi|omega|Gamma|Delta|Theta|Lambda|Xi|Pi|Sigma|Upsilon|Phi|Psi|Omega"
 )
-_SIGNS = {"<=": r"\le", ">=": r"\ge"}
+_SIGNS = {"<=": r"\le", ">=": r"\ge", "in": r"\in"}
 _PREFIXES = {"d/dt": r"\frac{d}{dt}", "Delta": r"\Delta "}
 _OPERATORS = {"tr", "proj", "drift", "slack", "subgrad", "root", "prox", "resolvent"}
 _ESCAPES = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
@@ -86,6 +86,8 @@ class LatexPrinter(TheoremPrinter):
             case Diffusion():
                 matrix = self.applied(node.matrix, node.arguments) + r"\," if node.matrix else ""
                 return f"{matrix}d{name_in_latex(node.brownian)}", Binding.APPLIED
+            case Applied(name="^T"):
+                return rf"{self.within(node.arguments[0], Binding.ATOM)}^\top ", Binding.POWER
             case Applied(name="E"):
                 return r"\mathbb{E}" + self._bracketed("[", self.text(node.arguments[0]), "]"), Binding.ATOM
             case Applied() if node.name in _PREFIXES:

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, tree
-from lyapcert.model.sentences import Value
+from lyapcert.model.sentences import Reference, Value
 from lyapcert.model.syntax import Group, Juxtaposed, Node, Number, Operation, Symbol, rewritten, walk
 
 _MOST_DIGITS = 20
@@ -86,6 +86,8 @@ def as_in_a_paper(node: Node, clock: str) -> Node:
             case Operation(operator="sum"):
                 terms = [as_in_a_paper(term, clock) for term in part.operands]
                 return Operation("sum", tuple(inner for term in terms for inner in _terms(term)))
+            case Reference():
+                return part.tree
             case Operation(operator="root" | "inner"):
                 return part
         return None

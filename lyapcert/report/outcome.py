@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from lyapcert.exact.linear import ZERO
 from lyapcert.language import write_problem
 from lyapcert.model.clock import CLOCKS
-from lyapcert.model.sentences import Sentence, Value, named, sentence
+from lyapcert.model.sentences import Own, Sentence, Value, sentence
 from lyapcert.report.document import BREAK, Block, as_terminal, words
 from lyapcert.report.findings import Findings
 from lyapcert.report.numbers import Rounding
 from lyapcert.report.proof import ProofWriter
-from lyapcert.report.theorem import TheoremWriter, joined, setting
+from lyapcert.report.theorem import TheoremWriter, joined, setting, with_free_names
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
@@ -42,15 +42,39 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
         if not _read_alike(assumed, assumed := writer.assumptions(), found.problem.clock):
             blocks += assumed
         blocks += writer.conclusion()
+        blocks += writer.from_start(blocks)
+    others = [TheoremWriter(other) for other in found.theorem.also] if found.theorem else []
+    for other in others:
+        blocks += _other_theorem(other, blocks, found.problem.clock)
     for where, writer in cases if proofs else ():
         blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
         blocks += ProofWriter(writer.theorem).blocks()
-    blocks += [BREAK, words(_CHECKED + _ROUNDED * any(writer.rounding.happened for _, writer in cases))]
+    for other in others if proofs else ():
+        blocks += [Block("heading", sentence("Proof at the {}", other.summary())), *ProofWriter(other.theorem).blocks()]
+    writers = [*(writer for _, writer in cases), *others]
+    blocks += [BREAK, words(_CHECKED + _ROUNDED * any(writer.rounding.happened for writer in writers))]
     blocks += [_said(f"Note: {remark}") for remark in found.tried] if found.range_theorem else []
     if tight and found.theorem:
         ceiling = _ceiling(found.ceiling_proof) if found.ceiling_proof else [words("No ceiling was proved.")]
         blocks += [BREAK, *ceiling, *_slow_function(found)]
-    return blocks
+    taken = writers[0].system.dynamics.names()
+    return [
+        Block(kind, tuple(part if isinstance(part, str) else with_free_names(part, taken) for part in content))
+        for kind, content in blocks
+    ]
+
+
+def _other_theorem(writer: TheoremWriter, stated: list[Block], clock: str) -> list[Block]:
+    """One at the same rate is there for its corollary alone. One at a lower rate is a theorem of its own."""
+    main, other = stated[0], writer.theorem
+    if other.from_start and as_terminal([Block("heading", writer.summary())], clock) in as_terminal([main], clock):
+        return writer.from_start(stated)
+    known = {as_terminal([block], clock) for block in stated}
+    more = [block for block in writer.assumptions()[1:] if as_terminal([block], clock) not in known]
+    blocks = [BREAK, words("Another theorem has the {}.", writer.summary())]
+    blocks += [words("Assume also:"), *more] if more else []
+    blocks += writer.conclusion()
+    return blocks + writer.from_start(stated + blocks)
 
 
 def _read_alike(first: list[Block], second: list[Block], clock: str) -> bool:
@@ -75,7 +99,7 @@ def _ceiling(ceiling: Ceiling) -> list[Block]:
     facts = "; ".join(ceiling.facts[:_MOST_FACTS]) + "; and others" * (len(ceiling.facts) > _MOST_FACTS)
     claim = f"No {{0}} of this family proves {ceiling.excludes('{1}')}. That was checked in exact arithmetic."
     return [
-        words(claim, named("V"), rate),
+        words(claim, Own("V"), rate),
         _said(f"Family: {ceiling.family}")._replace(kind="item"),
         _said(f"Facts: {facts or 'none'}")._replace(kind="item"),
     ]

@@ -10,9 +10,10 @@ from dataclasses import replace
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.obligations import Obligation, Quantity, Use
 from lyapcert.checker.rules import rule_named
+from lyapcert.checker.rules.base import initial
 from lyapcert.exact.linear import ONE
 from lyapcert.model.forms import ATOM, Fact, Title
-from lyapcert.model.sentences import NOUGHT, Sentence, Value, inequality, listed, named, sentence, weighted_sum
+from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value, inequality, listed, sentence, weighted_sum
 from lyapcert.model.syntax import Applied, Node, Operation, Relation, Symbol
 from lyapcert.report.document import Block, formula, words
 from lyapcert.report.forms import FormWriter, Summand
@@ -25,6 +26,10 @@ _LONGEST_IDENTITY = 2000
 """Characters in an identity that is printed at all: half a page."""
 _UNREADABLE = re.compile(r"\d{13}")
 """A number that nobody would check by hand."""
+_FROM_THE_START = (
+    "The certificate holds the weights of the facts at the start, and what they leave was checked to be a sum of "
+    "squares. The same argument from {} on gives the bound in those data."
+)
 _SEMIDEFINITE = "was checked to be positive semidefinite"
 
 
@@ -35,9 +40,11 @@ class ProofWriter:
         self.theorem, self.system = theorem, theorem.system
         self.rule, self.forms = rule_named(theorem.claim.rule), FormWriter(self.system, theorem.claim.start)
         self.obligations = list(self.rule.obligations(self.system, theorem.proof, theorem.claim))
-        uses = {use.source.name: use for one in self.obligations for use in one.uses if use.multiplier}
-        self.uses = [uses[name] for name in (*self.system.facts, *self.system.powers) if name in uses]
-        self.labels = {use.source.name: named(f"G_{number}") for number, use in enumerate(self.uses, 1)}
+        # A fact and a power may have the same name.
+        uses = {id(use.source): use for one in self.obligations for use in one.uses if use.multiplier}
+        known = (*self.system.facts.values(), *self.system.powers.values())
+        self.uses = [uses[id(source)] for source in known if id(source) in uses]
+        self.labels = {id(use.source): Own(f"G_{number}") for number, use in enumerate(self.uses, 1)}
 
     def blocks(self) -> list[Block]:
         """The notation, the facts, each identity, and the rule's own reasoning."""
@@ -56,6 +63,24 @@ class ProofWriter:
                 listed([self._inequality(obligation) for obligation in self.obligations]),
                 tuple(part if isinstance(part, str) else as_in_a_paper(part, clock.name) for part in reasoning),
             ),
+            *self._corollary(),
+        ]
+
+    def _corollary(self) -> list[Block]:
+        """Its facts are those of the first steps, and are left to the certificate."""
+        if (joined := self.theorem.joined) is None:
+            return []
+        corollary, functions = joined.corollary, self.theorem.statement.functions
+        size = weighted_sum([(corollary.constant, joined.start.reference_tree), (corollary.level, None)])
+        bounds = listed([Relation(initial(name, corollary.time), "<=", size) for name in functions])
+        mean = " in expectation" * self.system.dynamics.stochastic
+        since = Relation(Symbol("clock", self.system.clock.name), "=", Value(corollary.time))
+        return [
+            words(
+                f"From the initial data, {{}}{mean}. {_FROM_THE_START}",
+                bounds,
+                since,
+            )
         ]
 
     def _notation(self) -> list[Block]:
@@ -77,7 +102,7 @@ class ProofWriter:
         return [words(opening), *(Block("item", item) for item in items)]
 
     def _fact(self, use: Use) -> Sentence:
-        source, defined = use.source, Relation(self.labels[use.source.name], "=", self.forms.tree(use.form))
+        source, defined = use.source, Relation(self.labels[id(use.source)], "=", self.forms.tree(use.form))
         if isinstance(source, Fact):
             return (Relation(defined, "=" if source.equality else ">=", NOUGHT),)
         bound = Operation("power", (self.forms.tree(source.base), Value(source.exponent)))
@@ -88,8 +113,8 @@ class ProofWriter:
 
     def _name(self, quantity: Quantity) -> Node | None:
         if quantity.is_change:
-            return Applied(self.system.dynamics.generator_in_words()[0], (named(quantity.name),))
-        return {"1": None, "measure": self.system.measure_node}.get(quantity.name, named(quantity.name))
+            return Applied(self.system.dynamics.generator_in_words()[0], (Own(quantity.name),))
+        return {"1": None, "measure": self.system.measure_node}.get(quantity.name, Own(quantity.name))
 
     def _terms(self, obligation: Obligation) -> list[Summand]:
         return [(coefficient, self._name(quantity)) for coefficient, quantity in obligation.terms if coefficient]
@@ -104,7 +129,7 @@ class ProofWriter:
         """The fullest form that is short enough: with the squares, with their sum Q, or by the certificate."""
         left, remainder = weighted_sum(self._terms(obligation)), obligation.remainder()
         weighted: list[Summand] = [
-            (use.multiplier, self.labels[use.source.name]) for use in obligation.uses if use.multiplier
+            (use.multiplier, self.labels[id(use.source)]) for use in obligation.uses if use.multiplier
         ]
         changes = list(self._changes(quantity for _, quantity in obligation.terms if quantity.is_change))
         opening = words("and expanding both sides shows that" if changes else "Expanding both sides shows that")
@@ -114,7 +139,7 @@ class ProofWriter:
             identity = [opening, formula(Relation(left, "=", weighted_sum([*weighted, *squares])), ".")]
             if self._fits(identity, _LONGEST_SQUARES) and self._fits(changes + identity, _LONGEST_IDENTITY):
                 return changes + identity
-        rest = named("Q")
+        rest = Own("Q")
         identity = [
             opening,
             formula(Relation(left, "=", weighted_sum([*weighted, (ONE, rest)])), ","),
@@ -130,12 +155,12 @@ class ProofWriter:
 
     def _changes(self, quantities: Iterable[Quantity]) -> Iterable[Block]:
         for quantity in quantities:
-            yield words(self.system.dynamics.generator_in_words()[1], named(quantity.name))
+            yield words(self.system.dynamics.generator_in_words()[1], Own(quantity.name))
             yield formula(Relation(self._name(quantity) or NOUGHT, "=", self.forms.tree(quantity.form)), ",")
 
     def _by_certificate(self, obligation: Obligation, left: Node, labels: list[Node]) -> list[Block]:
         blocks = [
-            words(self.system.dynamics.generator_in_words()[1] + " a form in these terms.", named(quantity.name))
+            words(self.system.dynamics.generator_in_words()[1] + " a form in these terms.", Own(quantity.name))
             for _, quantity in obligation.terms
             if quantity.is_change
         ]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -16,14 +17,14 @@ from lyapcert.exact.scalars import text
 from lyapcert.language import read_problem, read_scalar, write_problem
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.syntax import Node
-from lyapcert.report.bounds import Accuracy, bound_value, time_to_accuracy
+from lyapcert.report.bounds import Accuracy, bound_value, time_to_accuracy, value_of
 from lyapcert.report.document import as_latex, as_markdown, as_terminal
 from lyapcert.report.findings import Findings
 from lyapcert.report.initial import initial_value
 from lyapcert.report.outcome import answer
 from lyapcert.report.saving import save_json
 from lyapcert.report.text import TextPrinter
-from lyapcert.report.theorem import TheoremWriter
+from lyapcert.report.theorem import TheoremWriter, with_free_names
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
@@ -47,22 +48,37 @@ class Result(Findings):
 
     @property
     def lyapunov(self) -> str | None:
-        """Exact text, which can be passed back in as it is."""
-        return self._by_case(lambda writer: writer.forms.tree(writer.theorem.proof.lyapunov), spaced=False)
+        """Exact text, which can be passed back in as it is. With two stages it is V and W, with a ';' between them."""
+        return self._by_case(lambda writer: map(writer.forms.tree, writer.statement.functions.values()), spaced=False)
 
     @property
     def bound(self) -> str | None:
         """The inequality that the theorem states."""
-        return self._by_case(TheoremWriter.inequality, spaced=True)
+        return self._by_case(
+            lambda writer: [with_free_names(writer.inequality(), writer.system.dynamics.names())], spaced=True
+        )
 
-    def _by_case(self, write: Callable[[TheoremWriter], Node], spaced: bool) -> str | None:
+    @property
+    def bound_from_start(self) -> str | None:
+        """The first of the bounds in the initial data."""
+        show = TextPrinter(self.problem.clock).text
+        return next((show(TheoremWriter(theorem).corollary()) for theorem, _ in self.corollaries), None)
+
+    @property
+    def relative_to(self) -> str | None:
+        """What the bounds in the initial data are multiples of."""
+        show, joins = TextPrinter(self.problem.clock).text, (theorem.joined for theorem, _ in self.corollaries)
+        return next((show(joined.start.reference_tree) for joined in joins if joined), None)
+
+    def _by_case(self, write: Callable[[TheoremWriter], Iterable[Node]], spaced: bool) -> str | None:
         show = TextPrinter(self.problem.clock, spaced).text
-        parts = ((show(write(TheoremWriter(theorem))), where) for where, theorem in self.cases)
+        parts = (("; ".join(map(show, write(TheoremWriter(theorem)))), where) for where, theorem in self.cases)
         return "; ".join(f"{written} if {where}" if where else written for written, where in parts) or None
 
     def to_dict(self, tight: bool = True) -> dict[str, Any]:
         """What --json prints. With tight=False, the ceiling and the limit are left out."""
         keys = ["status", "decay", "rate", "rate_exact", "lyapunov", "bound", "start", "logarithm", "noise_floor"]
+        keys += ["bound_from_start", "relative_to", "constant"]
         keys += ["ceiling", "limit", "tight"] if tight else []
         found = {key: getattr(self, key) for key in (*keys, "params", "certificate")}
         if self.conjecture:
@@ -90,13 +106,29 @@ class Result(Findings):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.text())
 
-    def time_to_accuracy(self, epsilon: float, initial: float | Mapping[str, Any]) -> Accuracy:
-        """When the bound falls below epsilon for good, or by how much the noise must shrink for that.
+    def time_to_accuracy(
+        self, epsilon: float, initial: float | Mapping[str, Any] | None = None, *, size: float = 1.0
+    ) -> Accuracy:
+        """When a proved bound falls below epsilon for good, or by how much the noise must shrink for that.
 
         `initial` is V at the start, or the vectors and values in it, as in {"x": [1, 2], "x*": [0, 0], "f(x) - f*": 3}.
+        Without it, the answer is the least time that any bound in the initial data gives, where relative_to <= size.
         """
-        theorem = self._numeric_theorem("a time to accuracy")
-        return time_to_accuracy(theorem, initial_value(theorem, initial), _number(epsilon, "epsilon"))
+        theorem, epsilon = self._numeric_theorem("a time to accuracy"), _number(epsilon, "epsilon")
+        if initial is not None:
+            return time_to_accuracy(theorem, initial_value(theorem, initial), epsilon)
+        if not self.corollaries:
+            remedy = "Give V at the start with --initial, or add initial conditions to the equations."
+            raise ProblemError("no bound in the initial data was found", None, remedy)
+        answers = [time_to_accuracy(one, _size(size), epsilon, statement) for one, statement in self.corollaries]
+        return min(answers, key=lambda found: tuple(math.inf if x is None else x for x in (found.time, found.floor)))
+
+    def value_at(self, time: float, size: float = 1.0) -> float:
+        """The least bound that was proved for this time, where relative_to <= size. Infinite if there is none."""
+        if self.problem.region:
+            self._numeric_theorem("the value of a bound")
+        time, size = _number(time, "the time"), _size(size)
+        return min((value_of(statement, size, time) for _, statement in self.corollaries), default=math.inf)
 
     def bound_at(self, time: float, initial: float | Mapping[str, Any]) -> float:
         """The value of the bound, which is infinite before `start`. `initial` is as for `time_to_accuracy`."""
@@ -152,11 +184,17 @@ def _number(value: object, name: str) -> float:
     return float(value)
 
 
+def _size(value: object) -> float:
+    if not 0 <= (size := _number(value, "the size")) < math.inf:
+        raise ProblemError("the size of relative_to must be a finite number >= 0")
+    return size
+
+
 def _restored(
     arguments: dict[str, Any], unused: tuple[str, ...], certificate: Any, wanted: str | None, rest: dict[str, Any]
 ) -> Result:
     problem = replace(read_problem(**arguments), unused=unused)
     if certificate:
-        rest = {**rest, "range_theorem" if problem.region else "theorem": check(certificate)}
+        rest = {**rest, "range_theorem" if problem.region else "first_theorem": check(certificate)}
     rate = Arithmetic({}, {}).scalar(read_scalar(wanted, problem.clock)) if wanted else None
     return Result(problem, wanted=rate, **rest)

@@ -1,10 +1,9 @@
 """The trees of a theorem as plain text. Vectors and forms are in the notation of measures, and can be typed back in."""
 
 from lyapcert.exact.printing import Binding, Written
-from lyapcert.exact.scalars import text
 from lyapcert.model.printing import ProblemPrinter
-from lyapcert.model.sentences import At, Value
-from lyapcert.model.syntax import Applied, Call, Group, Juxtaposed, Node, Operation
+from lyapcert.model.sentences import Reference, Value
+from lyapcert.model.syntax import Applied, At, Call, Group, Juxtaposed, Node, Operation
 from lyapcert.report.layout import Digits, expanded
 
 
@@ -15,17 +14,18 @@ class TheoremPrinter(ProblemPrinter):
         match node:
             case Value():
                 return self.write(expanded(node.scalar, self.clock.name))
+            case Reference():
+                return self.write(node.tree)
             case Group():
                 return self.parenthesised(self.text(node.inner)), Binding.ATOM
-            case At(time=Value() as time) if self.clock.step:
-                return self.indexed(node.variable.name, text(time.scalar + node.variable.order)), Binding.ATOM
-            case At() if self.clock.step:
-                return self.write(node.variable)
-            case At():
-                return self.variable(node.variable) + self.parenthesised(self.text(node.time)), Binding.ATOM
             case Operation(operator="product", operands=(Value() as coefficient, item)):
                 return self.multiple(coefficient, item), Binding.PRODUCT
         return super().write(node)
+
+    def at(self, node: At) -> str:
+        if self.clock.step:
+            return self.indexed(node.variable.name, self.text(node.time))
+        return self.variable(node.variable) + self.parenthesised(self.text(node.time))
 
     def parenthesised(self, inner: str) -> str:
         """(inner)"""

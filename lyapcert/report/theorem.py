@@ -1,16 +1,19 @@
 """A theorem as a document: the problem as it was understood, and the statement that the kernel returned."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import count
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.rules.base import Bound, initial
+from lyapcert.checker.statement import substituted
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import is_constant, tree
 from lyapcert.model.forms import Form
-from lyapcert.model.sentences import Sentence, Value, named, sentence, weighted_sum
-from lyapcert.model.syntax import Applied, Node, Operation, Problem, Relation, Symbol, walk
+from lyapcert.model.sentences import Own, Sentence, Value, listed, named, sentence, weighted_sum
+from lyapcert.model.syntax import Applied, Node, Operation, Problem, Relation, Symbol, rewritten, walk
 from lyapcert.report.bounds import laid_out
-from lyapcert.report.document import Block, formula, words
+from lyapcert.report.document import Block, as_terminal, formula, words
 from lyapcert.report.forms import FormWriter
 from lyapcert.report.initial import initial_tree
 from lyapcert.report.numbers import Rounding
@@ -35,9 +38,29 @@ def setting(problem: Problem) -> list[Block]:
     blocks = [words("Consider"), *(formula(one, ",") for one in earlier), formula(last, "" if clauses else ".")]
     if clauses:
         blocks.append(words(", ".join(["{}"] * len(clauses)) + ".", *clauses))
+    if problem.initial:
+        blocks.append(words("The start is {}. The theorem holds for any start.", listed(problem.initial)))
     if problem.unused:
         blocks.append(Block("words", (f"Unused, since a theorem holds for every start: {'; '.join(problem.unused)}.",)))
     return blocks
+
+
+def with_free_names(tree: Node, taken: Collection[str]) -> Node:
+    """The tree, with a subscript on each of our own names that the problem has taken for something else."""
+
+    def rename(node: Node) -> Node | None:
+        if isinstance(node, Own) and node.name in taken:
+            stem = node.name.replace("_", "")
+            return replace(node, name=next(name for n in count(1) if (name := f"{stem}_{n}") not in taken))
+        if isinstance(node, Applied) and node.name == "^T" and "T" in taken:
+            return Applied("transpose", tuple(with_free_names(part, taken) for part in node.arguments))
+        return None
+
+    return rewritten(tree, rename)
+
+
+def _text(block: Block, clock: str) -> str:
+    return as_terminal([block], clock)
 
 
 class TheoremWriter:
@@ -69,35 +92,60 @@ class TheoremWriter:
 
     def bound(self) -> Bound:
         """In the initial data where they are short. A random start keeps V(start), which stands for its expectation."""
-        is_fixed = not self.system.dynamics.stochastic and list(self.statement.functions) == ["V"]
-        return laid_out(self.theorem, self.rounding, initial_tree(self.theorem) if is_fixed else None)
+        bound, is_single = self.statement.bound, list(self.statement.functions) == ["V"]
+        if is_single and not self.system.dynamics.stochastic and (data := initial_tree(self.theorem)):
+            bound = substituted(bound, initial("V", self.theorem.claim.start), *data)
+        return laid_out(bound, self.rounding)
+
+    def corollary(self) -> Node:
+        """measure <= bound, for the typed start."""
+        statement = self.theorem.from_start or self.statement
+        return Relation(statement.measure, "<=", laid_out(statement.bound, self.rounding).tree)
+
+    def from_start(self, stated: list[Block]) -> list[Block]:
+        """The corollary, after those of its hypotheses that have not been stated. Nothing, if it says no more."""
+        statement, clock = self.theorem.from_start, self.system.clock.name
+        if statement is None:
+            return []
+        claimed = formula(self.corollary(), "for {}.", statement.since)
+        if _text(formula(self.corollary(), "for {},", statement.since), clock) in {_text(one, clock) for one in stated}:
+            return []
+        known = {_text(block, clock) for block in stated}
+        more = [block for one in statement.hypotheses if _text(block := Block("item", one), clock) not in known]
+        opening = words("From {},", listed(statement.conditions)) if statement.conditions else words("From any start,")
+        arrival = laid_out(statement.bound, self.rounding).arrival
+        zero = [words("The bound is zero from {}.", Relation(Symbol("clock", clock), "=", arrival))] if arrival else []
+        return [opening, claimed, *zero, *([words("For this bound, assume also:"), *more] if more else [])]
 
     def inequality(self) -> Node:
         """measure <= bound"""
         return Relation(self.statement.measure, "<=", self.bound().tree)
 
-    def conclusion(self) -> list[Block]:
+    def conclusion(self, opening: str = "Then every solution satisfies") -> list[Block]:
         """The bound, and the functions that it rests on."""
         bound, statement = self.bound(), self.statement
         claimed = Relation(statement.measure, "<=", bound.tree)
-        blocks = [words("Then every solution satisfies"), formula(claimed, "for {},", statement.since)]
+        blocks = [words(opening), formula(claimed, "for {},", statement.since)]
         if bound.arrival:
             arrival = Relation(Symbol("clock", self.system.clock.name), "=", bound.arrival)
             blocks += [words("and the bound is zero from"), formula(arrival, ",")]
-        in_bound = any(isinstance(node, Applied) and node.name in statement.functions for node in walk(bound.tree))
+        in_bound = any(isinstance(node, Own) for node in walk(bound.tree))
         return blocks + self._functions(in_bound) + self._rescaling()
 
     def _functions(self, in_bound: bool) -> list[Block]:
         """They are printed exactly: where V is nearly singular, six digits can make its first value negative."""
         functions, first = self.statement.functions, initial("V", self.theorem.claim.start)
-        definitions = [Relation(named(name), "=", self.forms.tree(form)) for name, form in functions.items()]
-        if in_bound and not all(map(is_constant, functions["V"].values())) and (data := initial_tree(self.theorem)):
+        definitions = [Relation(Own(name), "=", self.forms.tree(form)) for name, form in functions.items()]
+        if (
+            in_bound
+            and len(functions) == 1
+            and not all(map(is_constant, functions["V"].values()))
+            and (data := initial_tree(self.theorem))
+        ):
             definitions.append(Relation(first, "=", weighted_sum([data])))
         *earlier, last = definitions
         blocks = [words("where" if in_bound else "by the Lyapunov function")]
         blocks += [*(formula(definition, ",") for definition in earlier), formula(last, ".")]
-        if in_bound and "V" in self.system.dynamics.orders:
-            blocks.append(words("Where it stands for a number, {} is this function and not the state.", first))
         return blocks + self._notation(functions.values())
 
     def _notation(self, forms: Iterable[Form]) -> list[Block]:
@@ -110,7 +158,7 @@ class TheoremWriter:
     def _rescaling(self) -> list[Block]:
         """The search may multiply a given V by a number or a function of time."""
         given, found = self.system.given, self.theorem.proof.lyapunov
-        if not given or given == found:
+        if not given or given == found or len(self.statement.functions) > 1:
             return []
         factor = found.get(min(given), ZERO) / given[min(given)]
         if given * factor == found:

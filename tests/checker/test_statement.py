@@ -1,7 +1,9 @@
 """The hypotheses that the kernel returns: each that was used, about the point at which it was imposed."""
 
+import copy
 import json
 import math
+import pickle
 from dataclasses import FrozenInstanceError
 
 import pytest
@@ -90,6 +92,10 @@ def test_a_pole_at_the_start_forces_a_condition(dynamics, condition):
         ("x' = -(grad f(x) + 2*A(x))/t; y' = x - y", "f: convex; A: monotone", False),
         ("x' = -(grad f(x) + grad f(y))/t; y' = (x - y)/t; z' = x - z", "f: convex", False),
         ("dx = -grad f(x)*dt/t + S*dB", "f: convex; S: noise(1)", False),
+        ("x' = -grad f(x) - hess f(x)*grad f(x)/t", "f: convex", False),
+        ("x' = -grad f(x) - hess f(x)*(grad f(x)/t)", "f: convex", False),
+        ("x' = -(grad f(x) + x - y)/t - grad f(x); y' = -(grad f(y) + y - x)/t", "f: convex", False),
+        ("x[k+1] = x[k] - grad f(x[k]) + e[k]", "f: convex; e: noise(1 - 2/(k + 1))", False),
         ("x' = -grad f(x)/sqrt(t)", "f: convex", True),
         ("x'' + 3/t*x' + grad f(x) = 0", "f: convex", True),
         ("x'' + 3/t*x' + (1 + 1/t)*grad f(x) = 0", "f: convex", True),
@@ -145,6 +151,7 @@ def test_the_kernel_builds_its_own_system():
         lambda theorem: setattr(theorem.system.dynamics.oracles["f"], "low", ONE),
         lambda theorem: setattr(theorem.system.dynamics.oracles["f"].properties[0], "values", (2 * ONE,)),
         lambda theorem: setattr(theorem.system, "measure_node", None),
+        lambda theorem: setattr(theorem.system.clock, "step", 1),
         lambda theorem: theorem.proof.lyapunov.clear(),
         lambda theorem: theorem.proof.decrease.clear(),
         lambda theorem: setattr(theorem.statement, "hypotheses", ()),
@@ -174,3 +181,22 @@ def test_a_certificate_names_only_a_rule(rule):
 
 def test_the_keys_of_the_power_rule_may_stand_at_their_defaults():
     assert check(altered(CONVEX, power="1", root="1", progress="0")).claim.rate == 1
+
+
+def test_a_theorem_keeps_its_own_certificate_and_travels_by_it():
+    typed = copy.deepcopy(POLYAK)
+    theorem = check(typed)
+    typed["rate"] = "4"
+    for twin in (theorem, copy.deepcopy(theorem), pickle.loads(pickle.dumps(theorem))):
+        assert (twin.certificate["rate"], str(Result.of(twin))) == ("4/3", str(Result.of(check(POLYAK))))
+
+
+def test_a_solution_that_is_no_state_is_not_defined_by_itself():
+    one_line = "x[k+1] = x[k] + prox(g, 2*prox(f, x[k]) - x[k]) - prox(f, x[k])"
+    text = said(one_line, "f: strongly_convex(1), smooth(2); g: convex")
+    assert "p is any point with grad g(p) + grad f(p) = 0" in text and "x* = p " in text
+
+
+def test_feasibility_is_not_proved_by_assuming_it():
+    """From outside the set, this iteration diverges."""
+    assert certify("x[k+1] = x[k] + 3*(prox(f, x[k]) - x[k])", "f: indicator").status != "certified"

@@ -63,5 +63,6 @@ def test_neither_v_nor_a_noise_sees_the_subgradient():
 def test_a_saved_ceiling_says_that_it_lacks_jensens_inequality():
     ceiling = check(Path(__file__).parents[1] / "released" / "1" / "no-certificate-without-jensen.json")
     assert "proves any decay without Jensen's inequality" in " ".join(Result.of(ceiling).text().split())
+    assert Result.of(ceiling).status == "undecided"
     with pytest.raises(CertificateError, match="does not hold"):
         check({**ceiling.certificate, "envelope": True})

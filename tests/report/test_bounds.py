@@ -6,7 +6,19 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from checker.test_kernel import CONVEX, DESCENT, LOGARITHMIC, NOISY, POLYAK, STRETCHED, altered
+from checker.test_kernel import (
+    CONVEX,
+    DESCENT,
+    E2,
+    FROM_STAR,
+    FROM_X,
+    LOGARITHMIC,
+    NOISY,
+    POLYAK,
+    STRETCHED,
+    altered,
+    certificate,
+)
 from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -218,6 +230,23 @@ def test_the_past_of_noises_with_different_indices():
     assert "That past includes e[k-1] and w[k-2]." in result.text()
 
 
-def test_a_state_called_v_is_told_from_the_function():
-    result = lyapcert.certify("X' = V; V' = -2*V - grad f(X)", assume="f: strongly_convex(1)")
-    assert "V(0) is this function and not the state" in result.text()
+@pytest.mark.parametrize("dynamics", ["X' = V; V' = -2*V - grad f(X)", "x'' + 2*x' + grad V(x) = 0"])
+def test_the_lyapunov_function_gives_way_to_the_problems_own_v(dynamics):
+    result = lyapcert.certify(dynamics, assume=f"{'f' if 'f(' in dynamics else 'V'}: strongly_convex(1)")
+    assert "V_1(0)" in result.bound and "V_1 = " in result.text() and "V(0)" not in result.text()
+
+
+def test_the_symbols_of_a_proof_give_way_too():
+    sde = "dx = -K*T*grad U(x)*dt + Sigma*dB"
+    result = lyapcert.certify(sde, "U: strongly_convex(1), smooth(2); Sigma: noise(1)", {"K": 1, "T": 2})
+    assert "tr(Sigma transpose(Sigma))" in result.text()
+    assert all(symbol in result.latex() for symbol in (r"\Sigma _{1}", "K_{1}", "U_{1}"))
+
+
+def test_a_steep_polynomial_decay_has_a_time_to_accuracy():
+    multipliers = dict.fromkeys((f"strong {FROM_X}", f"strong {FROM_STAR}"), "200/(t + 1)")
+    steep = certificate(
+        "x' = -100*grad f(x)/(t + 1)", "f: strongly_convex(1)", "polynomial", "200", {E2: "1"}, multipliers
+    )
+    steep = altered(steep, measure=E2, shift="1", contraction="200/(t + 1)")
+    assert time_to_accuracy(check(steep), 1, 1e-3).time == pytest.approx(1000 ** (1 / 200) - 1)

@@ -11,8 +11,8 @@ from lyapcert.exact.balls import midpoint
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, Unsupported, enclose, precision, value_at
 from lyapcert.model.forms import Form
-from lyapcert.model.sentences import NOUGHT, Sentence, Value
-from lyapcert.model.syntax import Applied, Node, Operation
+from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value
+from lyapcert.model.syntax import Node, Operation
 from lyapcert.model.system import System
 
 ClaimType = TypeVar("ClaimType", bound=Claim)
@@ -54,8 +54,11 @@ class Rule(ABC, Generic[ClaimType]):
         """Require all else that the bound needs. Returns what the bound tends to, or None if it has no decay."""
 
     @abstractmethod
-    def bound(self, system: System, proof: Proof, claim: ClaimType, floor: Scalar | None) -> Bound:
-        """The bound on the measure, or on its expectation."""
+    def bound(self, system: System, proof: Proof, claim: ClaimType, floor: Scalar | None, first: Node) -> Bound:
+        """The bound on the measure, or on its expectation. It must not fall as `first` grows.
+
+        `first` stands for any number that is at least the (mean) value of each function at the start.
+        """
 
     @abstractmethod
     def reasoning(self, system: System, proof: Proof, claim: ClaimType) -> Sentence:
@@ -64,7 +67,7 @@ class Rule(ABC, Generic[ClaimType]):
 
 def initial(name: str, start: Scalar) -> Node:
     """A Lyapunov function's value at the start, as in V(0)."""
-    return Applied(name, (Value(start),))
+    return Own(name, (Value(start),))
 
 
 def positive_part(node: Node) -> Node:

@@ -7,13 +7,13 @@ docs/proofs.md has the proof. Nothing is integrated.
 
 from lyapcert.checker.obligations import blocks, dense, gram_entries
 from lyapcert.checker.proof import Claim, Proof, require
-from lyapcert.checker.rules.base import Bound, Rule, at_most_at, initial, positive_part, product
+from lyapcert.checker.rules.base import Bound, ClaimType, Rule, at_most_at, initial, positive_part, product
 from lyapcert.exact.elementary import power, time
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, positive, semidefinite
 from lyapcert.exact.scalars import Scalar, leading, sign
 from lyapcert.model.forms import ATOM, UNIT
-from lyapcert.model.sentences import NOUGHT, Sentence, Value, named, sentence, weighted_sum
+from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value, sentence, weighted_sum
 from lyapcert.model.syntax import Applied, Node, Operation, Relation
 from lyapcert.model.system import System
 
@@ -31,12 +31,28 @@ def log_source(system: System, claim: Claim, exponent: Scalar) -> Scalar:
     return power(system.clock.next(time() + claim.shift), -exponent - 1)
 
 
-class LinearRule(Rule[Claim]):
+def absorbed(system: System, proof: Proof, claim: Claim, offset: Scalar, contraction: Scalar) -> Scalar:
+    """A(offset) + contraction * offset + C D/s: the noise that an offset and the claim's logarithm take up."""
+    noise = system.change(offset) + contraction * offset
+    if claim.logarithm:
+        noise += claim.logarithm * log_source(system, claim, exponent_of(proof, claim))
+    return noise
+
+
+def decaying_part(system: System, proof: Proof, claim: Claim, size: Node) -> list[Node]:
+    """The terms of size * D/D(start) + C D log(s/s(start))."""
+    scale, factors = _decay(system, proof, claim)
+    terms = [product([scale], [size, *factors])]
+    if claim.logarithm:
+        scale, logarithm = _logarithm(proof, claim)
+        terms.append(product([claim.logarithm, scale], [logarithm]))
+    return terms
+
+
+class Comparison(Rule[ClaimType]):
     """Exponential, geometric, stretched and polynomial decays, down to a floor or with a logarithm."""
 
-    claim_type = Claim
-
-    def check(self, system: System, proof: Proof, claim: Claim) -> Scalar | None:
+    def check(self, system: System, proof: Proof, claim: ClaimType) -> Scalar | None:
         start, r, exponent = claim.start, proof.contraction, exponent_of(proof, claim)
         require(claim.decay != "finite_time", "finite time needs the power rule")
         if exponent or claim.logarithm or (claim.decay == "stretched" and system.clock.imposes_at_start):
@@ -46,11 +62,13 @@ class LinearRule(Rule[Claim]):
         require(nonnegative(excess, start), "the decrease of V is slower than the rate claims")
         if (greatest := system.clock.greatest_contraction) is not None:
             require(nonnegative(greatest - r, start), "the decrease of V in one step must be at most V")
-        absorbed = system.change(claim.offset) + r * claim.offset
-        if claim.logarithm:
-            absorbed += claim.logarithm * log_source(system, claim, exponent)
-        require(nonnegative(absorbed - proof.noise, start), "the offset does not absorb the noise")
+        self.check_offsets(system, proof, claim)
         return None if claim.decay is None else self._floor(proof, claim)
+
+    def check_offsets(self, system: System, proof: Proof, claim: ClaimType) -> None:
+        """L B + C D/s >= noise"""
+        spare = absorbed(system, proof, claim, claim.offset, proof.contraction) - proof.noise
+        require(nonnegative(spare, claim.start), "the offset does not absorb the noise")
 
     def _floor(self, proof: Proof, claim: Claim) -> Scalar:
         """The limit of offset/weight, which must be reached at the claimed rate."""
@@ -64,12 +82,12 @@ class LinearRule(Rule[Claim]):
             require(fast_enough, "the offset tends to its floor more slowly than the rate claims")
         return floor
 
-    def bound(self, system: System, proof: Proof, claim: Claim, floor: Scalar | None) -> Bound:
+    def bound(self, system: System, proof: Proof, claim: ClaimType, floor: Scalar | None, first: Node) -> Bound:
         """(D/D(start) max(0, V(start) - B(start)) + C D log(s/s(start)) + B)/weight.
 
         A positive B(start) is given away, for a simpler bound.
         """
-        first, deficit = initial("V", claim.start), at_most_at(-claim.offset, claim.start)[0]
+        deficit = at_most_at(-claim.offset, claim.start)[0]
         if nonnegative(-deficit, claim.start):
             deficit = ZERO
         if deficit:
@@ -87,8 +105,8 @@ class LinearRule(Rule[Claim]):
             terms.append(product([floor]))
         return Bound(Operation("sum", tuple(terms)) if len(terms) > 1 else terms[0])
 
-    def reasoning(self, system: System, proof: Proof, claim: Claim) -> Sentence:
-        lyapunov, first = named("V"), initial("V", claim.start)
+    def reasoning(self, system: System, proof: Proof, claim: ClaimType) -> Sentence:
+        lyapunov, first = Own("V"), initial("V", claim.start)
         mean = Applied("E", (lyapunov,)) if system.dynamics.stochastic else lyapunov
         scale, factors = _decay(system, proof, claim)
         ending = sentence("The lower bound on {} turns this into the bound on {}.", lyapunov, system.measure_node)
@@ -96,11 +114,8 @@ class LinearRule(Rule[Claim]):
         if not (proof.noise or claim.offset or claim.logarithm):
             level = product([scale], [*factors, positive_part(first)])
             return sentence(tool + "{}. {}", Relation(mean, "<=", level), ending)
-        upper, size = named("U"), named("K")
-        terms = [product([claim.offset])] * bool(claim.offset) + [product([scale], [size, *factors])]
-        if claim.logarithm:
-            scale, logarithm = _logarithm(proof, claim)
-            terms.append(product([claim.logarithm, scale], [logarithm]))
+        upper, size = Own("U"), Own("K")
+        terms = [product([claim.offset])] * bool(claim.offset) + decaying_part(system, proof, claim, size)
         change = Applied(system.clock.generator_name, (upper,))
         return sentence(
             "For every {}, the function {} satisfies {}. Take the least {} with {}. " + tool + "{}. {}",
@@ -108,7 +123,7 @@ class LinearRule(Rule[Claim]):
             Relation(upper, "=", Operation("sum", tuple(terms))),
             Relation(change, ">=", weighted_sum([(proof.noise, None), (-proof.contraction, upper)])),
             size,
-            Relation(initial("U", claim.start), ">=", first),
+            Relation(initial("U", claim.start), ">=", Applied("E", (first,)) if system.dynamics.stochastic else first),
             Relation(mean, "<=", upper),
             ending,
         )
@@ -139,6 +154,12 @@ def _is_nonnegative(system: System, start: Scalar) -> bool:
             if len(dynamics.oracles) > 1 and not oracle.is_convex():
                 return False
     return all(semidefinite(dense(entries, rows), start).proved for rows in blocks(entries))
+
+
+class LinearRule(Comparison[Claim]):
+    """The comparison, for one function V."""
+
+    claim_type = Claim
 
 
 RULE = LinearRule()

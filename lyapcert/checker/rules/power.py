@@ -11,12 +11,12 @@ from flint import fmpq
 
 from lyapcert.checker.obligations import Obligation, decrease
 from lyapcert.checker.proof import Claim, Proof, require
-from lyapcert.checker.rules.base import Bound, Rule, at_most_at, initial, positive_part, product
+from lyapcert.checker.rules.base import Bound, Rule, at_most_at, positive_part, product
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, regular
 from lyapcert.exact.scalars import Scalar, is_constant, leading, sign
 from lyapcert.model.forms import Power
-from lyapcert.model.sentences import Sentence, Value, named, sentence, weighted_sum
+from lyapcert.model.sentences import Own, Sentence, Value, sentence, weighted_sum
 from lyapcert.model.syntax import Applied, Node, Operation, Relation, difference
 from lyapcert.model.system import System
 
@@ -77,11 +77,11 @@ class PowerRule(Rule[PowerClaim]):
             require(claim.root > 1 or not stochastic, "Jensen's inequality does not serve a root below 1")
         return ZERO
 
-    def bound(self, system: System, proof: Proof, claim: PowerClaim, floor: Scalar | None) -> Bound:
+    def bound(self, system: System, proof: Proof, claim: PowerClaim, floor: Scalar | None, first: Node) -> Bound:
         eta, pace = claim.power - 1, system.change(claim.progress)
         before, is_exact = at_most_at(claim.progress, claim.start)
         gained: Node = Value(abs(eta) * (claim.progress - before), "down")
-        first, arrival = _raised(initial("V", claim.start), -eta), None
+        first, arrival = _raised(first, -eta), None
         if eta > 0:
             # Against a number above the first progress, the gain is negative at first.
             base: Node = Operation("sum", (first, gained if is_exact else positive_part(gained)))
@@ -93,7 +93,7 @@ class PowerRule(Rule[PowerClaim]):
         return Bound(product([1 / proof.weight], [_raised(base, -1 / (eta * claim.root))]), arrival)
 
     def reasoning(self, system: System, proof: Proof, claim: PowerClaim) -> Sentence:
-        lyapunov, p = named("V"), claim.power
+        lyapunov, p = Own("V"), claim.power
         mean = Applied("E", (lyapunov,)) if system.dynamics.stochastic else lyapunov
         change = Applied(system.clock.generator_name, (mean,))
         fall = Relation(change, "<=", weighted_sum([(-system.change(claim.progress), _raised(mean, p))]))

@@ -69,15 +69,15 @@ class Smooth(Curvature):
 
 
 class Indicator(Convex):
-    """0 on a closed convex set, and infinite outside it. So it is 0 wherever it is finite."""
+    """0 on a closed convex set, and infinite outside it. Only a subgradient shows that a point is in the set."""
 
     name, words, has_no_gradient = "indicator", "the indicator of a closed convex set", True
     is_set = True
 
     def facts(self, subject: Label, samples: Sequence[Sample]) -> Iterator[Fact]:
         for sample in samples:
-            title = "value of ", subject, " at ", sample.label
-            yield fact(title, Form(sample.value or {}), equality=True, at_bare_value=sample.gradient is None)
+            if sample.gradient is not None:
+                yield fact(("value of ", subject, " at ", sample.label), Form(sample.value or {}), equality=True)
 
     def quadratics(self) -> Interval:
         return ZERO, ZERO
