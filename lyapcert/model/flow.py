@@ -11,7 +11,7 @@ from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.forms import ATOM, Fact, Form, Label, Sample, Term, Vector, constant, dot, fact, norm2, unit_vector
 from lyapcert.model.poles import forced_conditions, is_mild, pins_the_solution
 from lyapcert.model.properties.noise import Noise
-from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value, listed, named, sentence, weighted_sum
+from lyapcert.model.sentences import Own, Sentence, Value, inequality, listed, named, sentence
 from lyapcert.model.steps import Hessian
 from lyapcert.model.syntax import (
     Applied,
@@ -236,13 +236,18 @@ class Flow(Dynamics):
             words = " is continuous at {} and continuously differentiable after it."
             yield sentence(subject + words, Relation(time, "=", first))
         if conditions := self.forced_at(start):
-            sides = (
-                weighted_sum((vector[row], self.rows[row].tree) for row in sorted(vector)) for vector in conditions
-            )
-            stated = listed([Relation(self.at_time(side, start), "=", NOUGHT) for side in sides])
+            stated = listed([self.at_time(self._equation(vector), start) for vector in conditions])
             yield sentence("It starts with {}, which the pole of the equations there forces.", stated)
         if self.stochastic:
             yield from self._noise_hypotheses()
+
+    def _equation(self, vector: Vector) -> Node:
+        """vector = 0, with the states themselves where their equilibria cancel, as in x = z."""
+        states = {row: node for row in vector if isinstance(node := self.row_origins.get(row, (None,))[0], Variable)}
+        resting = (self.rest.states[node.name] * vector[row] for row, node in states.items() if not node.order)
+        trees: Mapping[int, Node] = {} if sum(resting, Vector()) else states
+        sides = inequality([(vector[row], trees.get(row, self.rows[row].tree)) for row in sorted(vector)])
+        return Relation(sides.left, "=", sides.right)
 
     def _noise_hypotheses(self) -> Iterator[Sentence]:
         motions = list(dict.fromkeys(named(node.brownian) for node in self.diffusions.values()))

@@ -44,7 +44,10 @@ def _of_equilibrium(dynamics: Dynamics) -> Iterator[Sentence]:
 
 def _of_oracle(dynamics: Dynamics, oracle: Oracle) -> Iterator[Sentence]:
     name, adjectives = named(oracle.name), [known.adjective() for known in oracle.properties]
-    yield sentence("{} is {}.", name, listed([(words,) for words in _regularity(dynamics, oracle)] + adjectives))
+    # A long phrase such as "subject to ... with constant 1" would swallow the words after it.
+    phrases = [(words,) for words in _regularity(dynamics, oracle)]
+    phrases += sorted(adjectives, key=lambda adjective: str(adjective[0]).startswith("subject"))
+    yield sentence("{} is {}.", name, listed(phrases))
     every = ""
     if not oracle.single_valued:
         every = f", and every {'subgradient' if oracle.is_function else 'value of the operator'} there"
@@ -67,7 +70,7 @@ def _has_gradient(formula: Node) -> bool:
 def _regularity(dynamics: Dynamics, oracle: Oracle) -> list[str]:
     """What the calls themselves assume."""
     if not oracle.is_function:
-        return ["a single-valued operator" if oracle.single_valued else "an operator, possibly set-valued"]
+        return ["a single-valued operator" if oracle.single_valued else "a possibly set-valued operator"]
     if oracle.twice_differentiable:
         return ["twice continuously differentiable"]
     if not oracle.single_valued:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lyapcert.checker.kernel import Theorem
 from lyapcert.exact.linear import ZERO
 from lyapcert.language import write_problem
 from lyapcert.model.clock import CLOCKS
 from lyapcert.model.sentences import Own, Sentence, Value, sentence
-from lyapcert.report.document import BREAK, Block, as_terminal, words
+from lyapcert.report.document import BREAK, Block, words
 from lyapcert.report.findings import Findings
 from lyapcert.report.numbers import Rounding
 from lyapcert.report.proof import ProofWriter
-from lyapcert.report.theorem import TheoremWriter, joined, setting, with_free_names
+from lyapcert.report.theorem import TheoremWriter, joined, setting, unstated, with_free_names
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
@@ -36,16 +37,17 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
     opening = "Theorem ({})" if proofs else "Certified: {}" if found.decay else "Bound only: {}"
     blocks = [Block("heading", sentence(opening, sentence("; ".join(["{}"] * len(cases)), *summaries)))]
     blocks += setting(found.problem)
-    assumed: list[Block] = []
-    for where, writer in cases:
+    clock, lists = found.problem.clock, [writer.hypotheses() for _, writer in cases]
+    shared = [block for block in lists[0] if not any(unstated([block], other, clock) for other in lists)]
+    blocks += [words("Assume the following."), *shared]
+    for (where, writer), own in zip(cases, lists, strict=True):
         blocks += [BREAK, words("Let {}.", where)] if where else []
-        if not _read_alike(assumed, assumed := writer.assumptions(), found.problem.clock):
-            blocks += assumed
+        blocks += _assume_also(unstated(own, shared, clock))
         blocks += writer.conclusion()
         blocks += writer.from_start(blocks)
     others = [TheoremWriter(other) for other in found.theorem.also] if found.theorem else []
     for other in others:
-        blocks += _other_theorem(other, blocks, found.problem.clock)
+        blocks += _other_theorem(other, cases[0][1].theorem, blocks)
     for where, writer in cases if proofs else ():
         blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
         blocks += ProofWriter(writer.theorem).blocks()
@@ -64,22 +66,18 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
     ]
 
 
-def _other_theorem(writer: TheoremWriter, stated: list[Block], clock: str) -> list[Block]:
+def _other_theorem(writer: TheoremWriter, main: Theorem, stated: list[Block]) -> list[Block]:
     """One at the same rate is there for its corollary alone. One at a lower rate is a theorem of its own."""
-    main, other = stated[0], writer.theorem
-    if other.from_start and as_terminal([Block("heading", writer.summary())], clock) in as_terminal([main], clock):
+    other = writer.theorem
+    if other.from_start and (other.claim.decay, other.claim.rate) == (main.claim.decay, main.claim.rate):
         return writer.from_start(stated)
-    known = {as_terminal([block], clock) for block in stated}
-    more = [block for block in writer.assumptions()[1:] if as_terminal([block], clock) not in known]
     blocks = [BREAK, words("Another theorem has the {}.", writer.summary())]
-    blocks += [words("Assume also:"), *more] if more else []
-    blocks += writer.conclusion()
+    blocks += _assume_also(unstated(writer.hypotheses(), stated, other.system.clock.name)) + writer.conclusion()
     return blocks + writer.from_start(stated + blocks)
 
 
-def _read_alike(first: list[Block], second: list[Block], clock: str) -> bool:
-    """The formulas of two cases live on different domains, so only their texts can be compared."""
-    return as_terminal(first, clock) == as_terminal(second, clock)
+def _assume_also(hypotheses: list[Block]) -> list[Block]:
+    return [words("Assume also:"), *hypotheses] if hypotheses else []
 
 
 def _said(text: str) -> Block:

@@ -59,8 +59,10 @@ def with_free_names(tree: Node, taken: Collection[str]) -> Node:
     return rewritten(tree, rename)
 
 
-def _text(block: Block, clock: str) -> str:
-    return as_terminal([block], clock)
+def unstated(blocks: list[Block], stated: list[Block], clock: str) -> list[Block]:
+    """Those blocks that are not among the stated ones. Formulas on different domains compare only by their texts."""
+    known = {as_terminal([block], clock) for block in stated}
+    return [block for block in blocks if as_terminal([block], clock) not in known]
 
 
 class TheoremWriter:
@@ -86,9 +88,9 @@ class TheoremWriter:
             kind += sentence(f", down to the {noise}floor {{}}", self.rounding(Value(floor, "up")))
         return kind
 
-    def assumptions(self) -> list[Block]:
-        """Every hypothesis."""
-        return [words("Assume the following."), *(Block("item", stated) for stated in self.statement.hypotheses)]
+    def hypotheses(self) -> list[Block]:
+        """Every hypothesis, as an item of a list."""
+        return [Block("item", stated) for stated in self.statement.hypotheses]
 
     def bound(self) -> Bound:
         """In the initial data where they are short. A random start keeps V(start), which stands for its expectation."""
@@ -108,10 +110,9 @@ class TheoremWriter:
         if statement is None:
             return []
         claimed = formula(self.corollary(), "for {}.", statement.since)
-        if _text(formula(self.corollary(), "for {},", statement.since), clock) in {_text(one, clock) for one in stated}:
+        if not unstated([formula(self.corollary(), "for {},", statement.since)], stated, clock):
             return []
-        known = {_text(block, clock) for block in stated}
-        more = [block for one in statement.hypotheses if _text(block := Block("item", one), clock) not in known]
+        more = unstated([Block("item", one) for one in statement.hypotheses], stated, clock)
         opening = words("From {},", listed(statement.conditions)) if statement.conditions else words("From any start,")
         arrival = laid_out(statement.bound, self.rounding).arrival
         zero = [words("The bound is zero from {}.", Relation(Symbol("clock", clock), "=", arrival))] if arrival else []
@@ -121,11 +122,11 @@ class TheoremWriter:
         """measure <= bound"""
         return Relation(self.statement.measure, "<=", self.bound().tree)
 
-    def conclusion(self, opening: str = "Then every solution satisfies") -> list[Block]:
+    def conclusion(self) -> list[Block]:
         """The bound, and the functions that it rests on."""
         bound, statement = self.bound(), self.statement
         claimed = Relation(statement.measure, "<=", bound.tree)
-        blocks = [words(opening), formula(claimed, "for {},", statement.since)]
+        blocks = [words("Then every solution satisfies"), formula(claimed, "for {},", statement.since)]
         if bound.arrival:
             arrival = Relation(Symbol("clock", self.system.clock.name), "=", bound.arrival)
             blocks += [words("and the bound is zero from"), formula(arrival, ",")]

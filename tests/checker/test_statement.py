@@ -75,7 +75,7 @@ def test_each_value_without_a_gradient_is_assumed_finite():
     ("dynamics", "condition"),
     [
         ("x'' + 3/t*x' + grad f(x) = 0", "x'(0) = 0"),
-        ("x' = 2/t*(z - x); z' = -t/2*grad f(x)", "x(0) - x* - (z(0) - z*) = 0"),
+        ("x' = 2/t*(z - x); z' = -t/2*grad f(x)", "x(0) = z(0)"),
     ],
 )
 def test_a_pole_at_the_start_forces_a_condition(dynamics, condition):

@@ -10,8 +10,19 @@ from lyapcert.exact.scalars import Scalar
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.forms import Fact, Form, Label, Sample, Title, Vector, fact
 from lyapcert.model.properties.base import Property, Wording
-from lyapcert.model.sentences import Sentence, Value, listed, sentence
-from lyapcert.model.syntax import Assumption, Call, CustomClass, Node, Symbol, Variable, rewritten, walk
+from lyapcert.model.sentences import Sentence, Value, listed, sentence, weighted_sum
+from lyapcert.model.syntax import (
+    Assumption,
+    Call,
+    CustomClass,
+    Node,
+    Number,
+    Operation,
+    Symbol,
+    Variable,
+    rewritten,
+    walk,
+)
 
 
 class UserClass(Property):
@@ -51,7 +62,7 @@ class UserClass(Property):
 
     def definition(self, wording: Wording) -> Sentence:
         """The user's inequalities, with the names, the values and the solution at which they are imposed."""
-        points = dict(zip("xy", wording.points, strict=True))
+        points, scalars = dict(zip("xy", wording.points, strict=True)), Arithmetic({}, self.symbols)
 
         def imposed(node: Node) -> Node | None:
             match node:
@@ -61,8 +72,11 @@ class UserClass(Property):
                     return wording.solution
                 case Symbol(role="optimum"):
                     return Symbol("optimum", wording.name)
-                case Symbol(role="parameter"):
-                    return Value(self.symbols[node.name])
+                case _ if _is_scalar(node):
+                    return Value(scalars.scalar(node))
+                case Operation(operator="product", operands=(*factors, last)) if all(map(_is_scalar, factors)):
+                    size = scalars.scalar(Operation("product", tuple(factors)))
+                    return weighted_sum([(size, rewritten(last, imposed))])
                 case Call():
                     return replace(node, name=wording.name, arguments=(rewritten(node.arguments[0], imposed),))
             return None
@@ -70,6 +84,12 @@ class UserClass(Property):
         stated = listed([rewritten(relation, imposed) for relation in self.inequalities])
         used = [points[letter] for letter in _letters(*self.inequalities)]
         return sentence("{} for all {}", stated, listed(used)) if used else stated
+
+
+def _is_scalar(node: Node) -> bool:
+    """Whether it is made of numbers and the class's parameters alone."""
+    parts = walk(node)
+    return all(isinstance(x, Number | Operation) or (isinstance(x, Symbol) and x.role == "parameter") for x in parts)
 
 
 def _letters(*relations: Node) -> list[str]:
