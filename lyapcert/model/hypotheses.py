@@ -45,7 +45,7 @@ def _of_equilibrium(dynamics: Dynamics) -> Iterator[Sentence]:
 def _of_oracle(dynamics: Dynamics, oracle: Oracle) -> Iterator[Sentence]:
     name, adjectives = named(oracle.name), [known.adjective() for known in oracle.properties]
     # A long phrase such as "subject to ... with constant 1" would swallow the words after it.
-    phrases = [(words,) for words in _regularity(dynamics, oracle)]
+    phrases: list[Sentence] = [(words,) for words in _regularity(dynamics, oracle)]
     phrases += sorted(adjectives, key=lambda adjective: str(adjective[0]).startswith("subject"))
     yield sentence("{} is {}.", name, listed(phrases))
     every = ""
