@@ -30,12 +30,14 @@ from lyapcert.tightness.slow_functions.functions import Numbers
 from lyapcert.tightness.slow_functions.search import slowest_solution
 from lyapcert.tightness.slow_functions.solution import SlowSolution
 
-LATER_STARTS = 1, 10, 100, 1000, 10**4, 10**6
+LATER_STARTS = 1, 10, 100, 1000, 10**4, 10**6, 10**9
 """They are tried in turn where the coefficients, or the contraction of the claimed decay, depend on time."""
 E_FOLDS = 25
 """A run lasts until the claimed decay has fallen by this many, which an integrator still resolves."""
 TIME_FACTOR, MOST_COUNTS, EXACT_COUNTS = 100, 300, 12
 """A flow that falls less runs until this multiple of its starting time. An iteration takes at most so many steps."""
+SHORTEST_RUN = 1e-12
+"""Of a flow, as a share of its starting time. Doubles still tell its recorded times apart."""
 STEPS, PATHS, RECORDS = 1000, 32, 24
 """They keep a run to some hundredths of a second."""
 EXACT = 1e-6
@@ -135,10 +137,10 @@ def end_of_run(slow: SlowSolution, e_folds: float = E_FOLDS) -> float:
         return slow.horizon
     if slow.system.clock.step:
         times: Array = slow.begin + np.arange(EXACT_COUNTS, 1 + (EXACT_COUNTS if slow.kind == "exact" else MOST_COUNTS))
-    elif slow.rate and slow.decay == slow.system.clock.constant_decay:
-        return slow.begin + e_folds / slow.rate
+    elif slow.decay == slow.system.clock.constant_decay:
+        return slow.begin + (e_folds / slow.rate if slow.rate else TIME_FACTOR)
     else:
-        times = slow.begin + (slow.begin + 1) * np.linspace(0, TIME_FACTOR, RECORDS * TIME_FACTOR)[1:]
+        times = slow.begin + (slow.begin + 1) * np.geomspace(SHORTEST_RUN, TIME_FACTOR, RECORDS**2)
     return float(times[min(int(np.searchsorted(_claimed_fall(slow, slow.begin, times), e_folds)), len(times) - 1)])
 
 
