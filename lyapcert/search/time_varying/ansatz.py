@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from lyapcert.exact.linear import ONE, ZERO
+from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import leading
 from lyapcert.model.system import System
 from lyapcert.search.time_varying.differential import WEIGHT, DifferentialLmi
@@ -33,8 +33,6 @@ class Ansatz:
     """V has no negative power, so that it can start at s = 0."""
     lag: int = 0
     """The origin of s is moved so that s is smaller by this much."""
-    depth: int = 3
-    """How many powers below those of the unknowns an infinite series is followed."""
 
     @property
     def decays_polynomially(self) -> bool:
@@ -56,9 +54,6 @@ def monomials(system: System, equations: DifferentialLmi, lattice: ExponentLatti
     if not ansatz.decays_polynomially:
         # Multipliers must also match the contraction times V.
         in_multipliers = sorted({*in_multipliers, *(e - ansatz.contraction_exponent for e in in_v)}, reverse=True)
-    if ansatz.polynomial and (not system.noisy or (not lattice.shift and system.dynamics.can_start_at(ZERO))):
-        # They are one derivative lower than V. Lower powers serve only to absorb noise from a start with s > 0.
-        in_multipliers = [e for e in in_multipliers if e >= -ONE]
 
     def exponents(index: int) -> list[fmpq]:
         if not equations.is_in_v(index):

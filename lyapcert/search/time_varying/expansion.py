@@ -28,6 +28,8 @@ from lyapcert.search.time_varying.ansatz import Ansatz, monomials
 from lyapcert.search.time_varying.differential import DifferentialLmi, Role
 from lyapcert.search.time_varying.exponents import ExponentLattice
 
+_DEPTH = 6
+"""How many powers below those of the unknowns an infinite series is followed, so that it serves at finite times."""
 _MOST_CLEARED = 4
 """The highest power of a t + c that is cleared from denominators. A fractional power is never cleared by any."""
 _MOST_UNITS = 4
@@ -54,7 +56,7 @@ class Expansion:
         self.monomials = monomials(system, equations, lattice, ansatz)
         self.variables_of_v = [i for i, monomial in enumerate(self.monomials) if equations.is_in_v(monomial.unknown)]
         exponents = [monomial.exponent for monomial in self.monomials]
-        self._length = max(exponents) - min(exponents) + ansatz.depth
+        self._length = max(exponents) - min(exponents) + _DEPTH
         """Known functions are followed so far below their leading power."""
         self._known: dict[Scalar, _Known] = {}
         self._substitution = self._substituted()
@@ -79,18 +81,14 @@ class Expansion:
     def at_infinity(self, rate: Scalar, noise_order: fmpq | None, backend: Backend) -> LeadingOrder:
         """The leading-order problem at this rate, with the noise at most of this order relative to the weight.
 
-        Exact steps are tried alone first. If a face remains, it is mostly along coordinates in the basis of the
-        solution's scales, and otherwise null vectors are guessed in the plain basis.
+        Exact steps are tried alone first. If a face remains, it is guessed in the basis of the solution's scales,
+        where it mostly lies along coordinates.
         """
         top = None if noise_order is None else (noise_order + self.ansatz.weight_exponent) * self.denominator
         equalities = [*self.equalities, *(x for e, x in self.noise.terms if top is not None and e > top)]
         units = self.lattice.constants[:_MOST_UNITS]
         found = leading_order(self.entries, equalities, rate, backend, units, guessing=False)
-        if found.is_undecided():
-            found = leading_order(self._by_scale, equalities, rate, backend, units)
-        if found.is_undecided():
-            found = leading_order(self.entries, equalities, rate, backend, units)
-        return found
+        return leading_order(self._by_scale, equalities, rate, backend, units) if found.is_undecided() else found
 
     def noise_order(self, face: LeadingOrder) -> fmpq | None:
         """The leading exponent of the noise on this face, relative to the weight's. None if there is no noise."""

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar, leading
-from lyapcert.model.forms import ATOM, Form
+from lyapcert.model.forms import Form
 from lyapcert.model.system import System
 from lyapcert.search.lmi import nested_unknowns
 from lyapcert.search.time_varying.ansatz import Ansatz
@@ -34,14 +34,10 @@ class Families:
         return self._differential(False, ONE) is None
 
     def given_orders(self) -> list[fmpq]:
-        """The powers of s by which a given V may exceed the measure, from the top. None if no V is given.
-
-        They are the orders of its terms and of its Schur complements b^2/c.
-        """
-        orders = {term: leading(x)[0] for term, x in (self.system.given or Form()).items()}
-        schur = {2 * orders[i, j] - orders[k, k] for i, j in orders if i != ATOM for k in (i, j) if (k, k) in orders}
+        """The powers of s by which a given V may exceed the measure, from the top: those of its terms, if any."""
+        orders = {leading(x)[0] for x in (self.system.given or Form()).values()}
         of_measure = max((leading(x)[0] for x in self.system.measure.values()), default=ZERO)
-        return [order - of_measure for order in sorted({*orders.values(), *schur}, reverse=True)]
+        return [order - of_measure for order in sorted(orders, reverse=True)]
 
     def _expansion(self, ansatz: Ansatz) -> Expansion | None:
         factor = self._given_weight(ansatz.given_order) if ansatz.given_weight else ONE

@@ -26,8 +26,6 @@ _EARLY_STARTS = (1, 4, 16)
 """Tried after the earliest possible start. Later ones are left to the slower search of `AllTimes.from_late_start`."""
 _MOST_DELAYS = 40
 """The earliest start is looked for at each whole time up to 16, and then at doublings up to about 1e8."""
-_SERIES_DEPTH = 6
-"""Series are evaluated at finite times here, so they are followed further than their leading order needs."""
 _GREATEST_WEIGHT_EXPONENT = 100
 """A greater rate stays in the contraction, where it does not raise the degree of the checker's polynomials."""
 _NEGLIGIBLE = fmpq(1, 20)
@@ -64,50 +62,38 @@ def _attempts(
     families: Families, asymptotic: AsymptoticRate, contraction: Scalar, plain: bool, task: Task
 ) -> Iterator[_Attempt]:
     """The ansatzes that hold at infinity. A special one serves for its short V, so it gets only the first start."""
-    for weight_exponent in _weight_exponents(families, asymptotic.ansatz, contraction):
-        general = replace(asymptotic.ansatz, weight_exponent=weight_exponent, plain=plain, depth=_SERIES_DEPTH)
-        for ansatz in (*_special_ansatzes(families, general, contraction), general):
-            if not (expansion := families.expansion(ansatz)):
-                continue
-            face = _face(expansion, asymptotic, contraction, task)
-            if face.interior is None:
-                continue
-            claim = replace(asymptotic.claim(contraction, task.system.clock), shift=expansion.lattice.shift)
-            first = _earliest_start(task.system, claim.shift, _is_finite_at_origin(task.system, ansatz))
+    system, weight_exponent = task.system, _weight_exponent(families, asymptotic.ansatz, contraction)
+    general = replace(asymptotic.ansatz, weight_exponent=weight_exponent, plain=plain)
+    for ansatz in (*_special_ansatzes(families, general, contraction), general):
+        expansion = families.expansion(ansatz)
+        if expansion and (face := _face(expansion, asymptotic, contraction, task)).interior:
+            claim = replace(asymptotic.claim(contraction, system.clock), shift=expansion.lattice.shift)
+            first = _earliest_start(system, claim.shift, _is_finite_at_origin(system, ansatz))
             later = [fmpq(start) for start in _EARLY_STARTS if start > first and ansatz is general]
-            *fewer, most = _lower_powers(expansion)
-            yield from (_Attempt(AllTimes(expansion, face, claim, depth), [first]) for depth in fewer)
-            yield _Attempt(AllTimes(expansion, face, claim, most), [first, *later])
+            yield _Attempt(AllTimes(expansion, face, claim, _lower_powers(expansion)), [first, *later])
 
 
-def _weight_exponents(families: Families, ansatz: Ansatz, contraction: Scalar) -> list[fmpq]:
-    """The powers of s to put into the weight. Textbooks put a whole polynomial rate there, so V does not increase."""
-    order = ansatz.given_order
+def _weight_exponent(families: Families, ansatz: Ansatz, contraction: Scalar) -> fmpq:
+    """The power of s in the weight. Textbooks put all of a polynomial rate there, so that V does not increase."""
+    order, lattice = ansatz.given_order, families.lattice
     if order is not None and (not ansatz.decays_polynomially or order <= contraction or not contraction):
-        return [order]
+        return order
     if not ansatz.decays_polynomially or not isinstance(contraction, fmpq) or contraction > _GREATEST_WEIGHT_EXPONENT:
-        return [ZERO]
-    lattice, clock = families.lattice, families.system.clock
+        return ZERO
     # A step turns a fractional power of s into one of s + 1, which is no finite sum.
-    if not shifts(clock.next(lattice.power(contraction))) <= {lattice.shift}:
-        return [ZERO]
-    return [contraction, ZERO] if clock.step else [contraction]
+    return contraction if shifts(families.system.clock.next(lattice.power(contraction))) <= {lattice.shift} else ZERO
 
 
 def _special_ansatzes(families: Families, general: Ansatz, contraction: Scalar) -> Iterator[Ansatz]:
     """Narrower forms of the general ansatz, in which a proof can start at once and reads like a textbook's."""
-    system, lattice = families.system, families.lattice
-    # An iteration's weight is most often one step behind its denominators: k with k + 1, and (k + 1)^2 with k + 2.
-    lag = system.clock.step if lattice.shift >= system.clock.step and lattice.denominator == 1 else 0
+    step, lattice = families.system.clock.step, families.lattice
     if general.given_order is not None:
         yield replace(general, given_weight=True)
-        if lag:
-            yield replace(general, lag=lag)
-        may_be_polynomial = system.noisy
-    else:
-        may_be_polynomial = general.decays_polynomially and general.weight_exponent == contraction
-    if may_be_polynomial:
-        yield from (replace(general, polynomial=True, lag=steps) for steps in dict.fromkeys((lag, 0)))
+    elif general.decays_polynomially and general.weight_exponent == contraction:
+        # An iteration's weight is mostly one step behind its denominators: k with k + 1, and (k + 1)^2 with k + 2.
+        if step and lattice.shift >= step and lattice.denominator == 1:
+            yield replace(general, polynomial=True, lag=step)
+        yield replace(general, polynomial=True)
 
 
 def _face(expansion: Expansion, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> LeadingOrder:
@@ -154,14 +140,17 @@ def _with_fewer_unknowns(expansion: Expansion, face: LeadingOrder) -> LeadingOrd
     return face
 
 
-def _lower_powers(expansion: Expansion) -> list[fmpq | None]:
-    """For each attempt, how far below its leading power an unknown may have terms. None is for all of the ansatz."""
-    if expansion.ansatz.polynomial and (expansion.denominator == 1 or not expansion.lattice.shift):
-        return [None]
-    if expansion.ansatz.given_order is not None:
-        # A given V mostly needs one power in each multiplier, and more only let the solver slip between samples.
-        return [ZERO, None]
-    return [ZERO if _mixes_radicals(expansion) else ONE]
+def _lower_powers(expansion: Expansion) -> fmpq | None:
+    """How far below its leading power an unknown may have terms. None is for all that the ansatz has.
+
+    More terms allow an earlier start, but they also let the solver slip between the sampled times.
+    """
+    ansatz = expansion.ansatz
+    if ansatz.given_order is not None or (
+        ansatz.polynomial and (expansion.denominator == 1 or not expansion.lattice.shift)
+    ):
+        return None
+    return ZERO if _mixes_radicals(expansion) else ONE
 
 
 def _is_finite_at_origin(system: System, ansatz: Ansatz) -> bool:
