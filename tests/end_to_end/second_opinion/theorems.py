@@ -80,7 +80,7 @@ def relations(text):
 
 NUMBER = r"(\([^ ]*\)|\((?:[^()]|\([^()]*\))*\)|[\w./]+)"
 PLAIN_ADJECTIVES = (
-    r"an? (single-valued )?operator|possibly set-valued|proper|lower semicontinuous"
+    r"an? (single-valued |possibly set-valued )?operator|proper|lower semicontinuous"
     r"|(twice )?(continuously )?differentiable|the (indicator|support function) of a closed convex set"
 )
 
@@ -265,7 +265,8 @@ def read(text, point=None):
     headline, _, text = text.partition("\n\n")
     headlines = " ".join(headline.split()).split(": ", 1)[1].split("; ")
     parameters = {name: ("number", float(value)) for name, value in (point or {}).items()}
-    equations, hypotheses, theorems, applies = [], "", [], True
+    equations, theorems, applies = [], [], True
+    shared = hypotheses = ""
 
     def is_met(conditions):
         return all(map(Scope(parameters).holds, relations(conditions.removesuffix("."))))
@@ -279,11 +280,11 @@ def read(text, point=None):
             if words[2] and not is_met(words[2]):
                 raise Unreadable(f"the range {words[2]} leaves out {point}")
         elif heading.startswith("Let "):
-            applies = is_met(heading.removeprefix("Let "))
+            applies, hypotheses = is_met(heading.removeprefix("Let ")), shared
         elif heading == "Assume the following.":
-            hypotheses = body  # they stand until another list is printed
-        elif heading.startswith("Assume the same"):
-            pass
+            shared = hypotheses = body
+        elif heading == "Assume also:":
+            hypotheses = shared + body
         elif heading == "Then every solution satisfies":
             headline = headlines.pop(0).split(" if ")[0]
             if applies:
