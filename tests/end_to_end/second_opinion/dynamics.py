@@ -79,7 +79,8 @@ class Iteration(Dynamics):
     def vectors(self, tree):
         return [(node[1], int(self.scope.at(0)(node[2])), node) for node in subtrees(tree) if node[0] == "iterate"]
 
-    def run(self, offsets):
+    def at_start(self, offsets):
+        """A scope for the conditions at the start."""
         known = {slot: self.rest(slot[0]) + offsets[:, None, i] for i, slot in enumerate(self.slots)}
 
         def solution(name, derivatives, k):
@@ -93,10 +94,14 @@ class Iteration(Dynamics):
                     raise Unreadable(f"the equations do not define {name}[{k}]")
             return known[name, k]
 
-        scope = replace(self.scope, solution=solution)
+        scope = replace(self.scope, solution=solution)  # solution() evaluates the equations in it
+        return scope
+
+    def run(self, offsets):
+        scope = self.at_start(offsets)
         for k in np.arange(self.theorem.first, self.times[-1]):  # in order, so that the recursion stays shallow
             for name, (_, _, shift) in self.defining.items():
-                solution(name, 0, k + shift)
+                scope.state(name, 0, k + shift)
         return scope
 
     def noise(self, now, name):
@@ -204,6 +209,10 @@ class Flow(Dynamics):
                 slots = slots + h / 6 * (a + 2 * b + 2 * c + self.velocity(time + h, slots + h * c, pushes))
             path[end] = slots
         return path
+
+    def at_start(self, offsets):
+        """A scope for the conditions at the start."""
+        return replace(self.scope, solution=lambda *vector: self.state(*vector, self.equilibrium + offsets[:, None]))
 
     def run(self, offsets, refinement=1):
         if self.is_linear:

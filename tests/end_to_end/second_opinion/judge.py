@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh, null_space
@@ -45,17 +44,24 @@ def allowed_starts(system):
     size = len(system.slots) * system.dimension
     if not system.theorem.at_start:
         return np.eye(size)
-    slots = system.equilibrium + shaped(system, np.eye(size))[:, None]
-    scope = replace(system.scope, solution=lambda *vector: system.state(*vector, slots))
+    scope = system.at_start(shaped(system, np.vstack([np.eye(size), np.full(size, 0.3)])))
     residuals = [scope(left) - scope(right) for left, _, right in system.theorem.at_start]
-    basis = null_space(np.concatenate(residuals, axis=-1).reshape(size, -1).T, rcond=1e-9).T
+    *rows, mixed = np.concatenate(residuals, axis=-1).reshape(size + 1, -1)
+    if not np.allclose(mixed, 0.3 * sum(rows)):
+        raise Unreadable("the conditions at the start are not linear in the offsets from the equilibrium")
+    basis = null_space(np.transpose(rows), rcond=1e-9).T
     if not len(basis):
         raise Refuted("the conditions at the start leave only the equilibrium, so the theorem is empty")
     return basis
 
 
+def initial_values(theorem):
+    """The trees such as V(0) in the bound."""
+    return [tree for tree in subtrees(theorem.bound) if tree[0] == "call" and tree[1] in theorem.functions_of_time]
+
+
 def worst_starts(system, basis):
-    """On linear members, the starts with the greatest ratio of the measure at each time to V at the start.
+    """On linear members, the starts with the greatest ratio of the measure at each time to the initial data.
 
     Both are quadratic forms of the start, so these are generalised eigenvectors. Small multiples test what the noise
     adds to the bound, and large ones its constant.
@@ -68,7 +74,8 @@ def worst_starts(system, basis):
         at_sums = (mean(values) - mean(values)[0])[1:].reshape(n, n)  # q(e_i + e_j)
         return (at_sums - np.diag(at_sums) / 4 - np.diag(at_sums)[:, None] / 4) / 2
 
-    sizes, axes = eigh(matrix(scope.at(system.theorem.start)(system.theorem.functions_of_time["V"])))
+    initial = initial_values(system.theorem) or [system.theorem.bound]
+    sizes, axes = eigh(sum(matrix(scope.at(system.times[1])(tree)) for tree in initial))
     whitening = axes / np.sqrt(np.maximum(sizes, 0) + 1e-10 * (abs(sizes).max() or 1))
     starts = [axes[:, 0]]
     for time in system.times:
@@ -142,7 +149,7 @@ def check_runs(system, offsets):
 def compare(system, scope, estimate, sizes):
     """(claim, time, what should be smaller, what should be larger), with a value for each start."""
     theorem = system.theorem
-    initial = [tree for tree in subtrees(theorem.bound) if tree[0] == "call" and tree[1] in theorem.functions_of_time]
+    initial = initial_values(theorem)
     if system.is_noisy and initial and not theorem.averages_start:
         raise Unreadable("V at the start may be random, and the text does not say what the bound then means")
     # V and f - f* at the start are rounded up, since a huge constant or a root would magnify their rounding.

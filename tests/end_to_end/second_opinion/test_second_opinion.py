@@ -121,6 +121,14 @@ def test_a_falsified_theorem_is_refuted(what, name):
         judge_sharp(name, text)
 
 
+def test_a_corollary_is_judged_from_its_own_starts():
+    """From rest, V(0) <= (1 + 8/9) (f(x(0)) - f*). From a moving start at x*, that bound would be 0."""
+    corollary = "\n  From {},\n      f(x(t)) - f* <= 17 exp(-4t/3) (f(x(0)) - f*)   for t >= 0.\n\n  Checked"
+    assert judge_sharp("oscillator", changed("oscillator", "\n\n  Checked", corollary.format("x'(0) = 0"))).total()
+    with pytest.raises(Refuted):
+        judge_sharp("oscillator", changed("oscillator", "\n\n  Checked", corollary.format("any start")))
+
+
 @pytest.mark.parametrize(
     ("pattern", "replacement"),
     [

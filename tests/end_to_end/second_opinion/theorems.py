@@ -5,7 +5,8 @@ The layout is read by indentation, and each hypothesis by the first pattern of `
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Theorem:
     start: float = np.nan
     is_strict: bool = False  # the bound holds only after the start
     zero_from: tuple = ()
-    functions_of_time: dict = field(default_factory=dict)  # V
+    functions_of_time: dict = field(default_factory=dict)  # V, and with two stages W
     identities: list = field(default_factory=list)  # such as V(0) = ...
     is_lyapunov: bool = False  # V is called a Lyapunov function
 
@@ -231,6 +232,14 @@ def read_lyapunov(theorem, text):
     read_definitions(theorem, text)
 
 
+def corollary(main, conditions, bound):
+    """The theorem with another bound, for the starts that meet some conditions."""
+    theorem = replace(deepcopy(main), identities=[], zero_from=(), is_lyapunov=False)
+    theorem.at_start += [] if conditions == "any start" else relations(conditions)
+    read_bound(theorem, bound)
+    return theorem
+
+
 AFTER_THE_BOUND = {
     "and the bound is zero from": lambda theorem, text: setattr(theorem, "zero_from", parse_relation(text)[2]),
     "where": read_definitions,
@@ -261,7 +270,7 @@ def sections(text):
 
 
 def read(text, point=None):
-    """The theorems that a printed result states: one, or those cases of a range that hold at the point."""
+    """The theorems that a printed result states: each bound, in each case of a range that holds at the point."""
     headline, _, text = text.partition("\n\n")
     headlines = " ".join(headline.split()).split(": ", 1)[1].split("; ")
     parameters = {name: ("number", float(value)) for name, value in (point or {}).items()}
@@ -288,9 +297,15 @@ def read(text, point=None):
         elif heading == "Then every solution satisfies":
             headline = headlines.pop(0).split(" if ")[0]
             if applies:
-                theorems.append(Theorem(headline, equations, parameters))
+                theorems.append(main := Theorem(headline, equations, parameters))
                 read_hypotheses(theorems[-1], hypotheses)
                 read_bound(theorems[-1], formulas)
+        elif words := re.fullmatch(r"From (.*),", heading):
+            if applies:
+                theorems.append(corollary(main, words[1], formulas))
+        elif heading == "For this bound, assume also:":
+            if applies:
+                read_hypotheses(theorems[-1], body)
         elif heading not in AFTER_THE_BOUND:
             raise Unreadable(f"unknown part of a theorem: {heading}")
         elif applies:
