@@ -27,7 +27,7 @@ RATE_SLACK = 1e-8
 FLOOR_SLACK = 1e-5
 EXACT_LENGTH = 8
 """A rate whose numbers have fewer significant digits than this counts as exact, as does any irrational one."""
-SOLVES = ("clarabel.DefaultSolver", "lyapcert.sdp.path.follow")
+SOLVES = ("clarabel.DefaultSolver", "lyapcert.sdp.path.follow", "lyapcert.sdp.selfdual.solve")
 """The calls that count as one solve each, where the checkout has them."""
 
 

@@ -1,24 +1,39 @@
-"""Exact facial reduction: a diagonal entry that must be zero forces its row to zero."""
+"""Facial reduction: the smallest face of the cone that holds the solutions of an LMI, and a point inside it.
+
+Rounding keeps only strict inequalities, so what every solution annihilates must be found first and imposed exactly
+(Borwein and Wolkowicz, "Regularizing the abstract convex program", 1981). Null vectors along coordinates follow from a
+linear program on the diagonal (Permenter and Parrilo, "Partial facial reduction", 2018), in exact arithmetic. The
+others are guessed from the dual of the margin. A wrong guess can lose solutions, and never adds one.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from lyapcert.exact.algebraic.numbers import Algebraic
 from lyapcert.exact.linear import ONE, Combination, Subspace
-from lyapcert.exact.scalars import Scalar, sign, to_float
-from lyapcert.sdp.backends import Array, Backend
+from lyapcert.exact.scalars import Scalar, sign
+from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.lmi import SCALE, Lmi
-from lyapcert.sdp.numeric import Margin, Numeric
-from lyapcert.sdp.recognition import _relation, recognised, simple
-from lyapcert.sdp.tolerances import NOISE_LEVEL
+from lyapcert.sdp.numeric import Numeric
+from lyapcert.sdp.pencil import Margin, echelon
+from lyapcert.sdp.recognition import nearest_ratio
+from lyapcert.sdp.tolerances import CLEARLY_NEGATIVE, NOISE_LEVEL
 
-_DIAGONAL = 1 << 40
+MOST_GUESSES = 12
+"""Each round of guesses removes a row at least, and seldom more than three rounds are needed."""
+_FIRST_SLACK = 1 << 40
+"""The keys of the simplex method's slacks come after every variable."""
 _WORK = 400_000
 """Bounds the pivots on a large tableau, whose face the solver's dual shows sooner."""
+_SLACK, _DOMINANCE, _LARGE = 1e-5, 1e3, 1e-3
+"""A direction is null if the primal is below the first there, and the dual both that many times more and large."""
+_NEGLIGIBLE = 4e-3
+"""Without strict complementarity, a null vector's entries are known only to a root of the solver's error."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +43,16 @@ class Face:
     lmi: Lmi
     solved: Subspace
 
-    def rows(self) -> set[int]:
+    def rows(self) -> set[Any]:
+        """The rows that are not forced to zero."""
         return {i for i, j in self.lmi.entries if i == j}
 
 
 def presolve(lmi: Lmi, solved: Subspace | None = None) -> Face | None:
-    """None if only solutions with a zero scale remain."""
+    """Solve the equalities, and zero each row whose diagonal entry must vanish, until there is no more to do.
+
+    `solved` holds equations that were imposed before. None means that only solutions with a zero scale remain.
+    """
     solved = solved.copy() if solved else Subspace()
     entries, equalities = lmi.entries, lmi.equalities
     while True:
@@ -49,16 +68,16 @@ def presolve(lmi: Lmi, solved: Subspace | None = None) -> Face | None:
         equalities = [entry for position, entry in entries.items() if not zero.isdisjoint(position)]
 
 
-def forced_zeros(values: Mapping[int, Combination]) -> set[int]:
+def forced_zeros(values: Mapping[Any, Combination]) -> set[Any]:
     """Some of these nonnegative values of which a positive combination vanishes; none if none are found.
 
     This is the simplex method on "every value >= 1", with Bland's rule. A row that cannot be raised is the proof.
     """
     tableau, basic = Subspace(), {}
     labels = sorted(values, key=lambda label: len(values[label]))
-    for slack, label in enumerate(labels, _DIAGONAL):
+    for slack, label in enumerate(labels, _FIRST_SLACK):
         row = tableau.reduce(values[label])
-        if free := [key for key in row if key < _DIAGONAL]:
+        if free := [key for key in row if key < _FIRST_SLACK]:
             tableau.solve(row - Combination({slack: ONE}), max(free))
         else:
             basic[slack] = row
@@ -69,7 +88,7 @@ def forced_zeros(values: Mapping[int, Combination]) -> set[int]:
             return set()
         stuck = [slack for slack in short if all(sign(value) < 0 for value in tableau.pivots[slack].values())]
         if stuck:
-            return {labels[key - _DIAGONAL] for slack in stuck for key in (slack, *tableau.pivots[slack])}
+            return {labels[key - _FIRST_SLACK] for slack in stuck for key in (slack, *tableau.pivots[slack])}
         row = tableau.pivots.pop(min(short))
         tableau.solve(row - Combination({min(short): ONE}), min(key for key, value in row.items() if sign(value) > 0))
     return set()
@@ -77,11 +96,48 @@ def forced_zeros(values: Mapping[int, Combination]) -> set[int]:
 
 @dataclass(frozen=True)
 class Interior:
-    """A face on which every block can be definite, and a point that shows it."""
+    """A face with its margin. If `is_strict`, every block is definite at the margin's point."""
 
     face: Face
     numeric: Numeric
     margin: Margin
+
+    def is_strict(self) -> bool:
+        """Whether the margin stands out from the solver's error."""
+        return self.margin.value > NOISE_LEVEL
+
+    def is_empty(self) -> bool:
+        """Whether the margin is so negative that the face seems to hold no solution."""
+        return self.margin.value < CLEARLY_NEGATIVE
+
+    def null_vectors(self, units: Iterable[Scalar] = ()) -> list[Combination]:
+        """What to impose next if the margin is zero, and nothing if it has a clear sign."""
+        return [] if self.is_strict() or self.is_empty() else null_vectors(self.numeric, self.margin, units)
+
+
+def examine(face: Face, backend: Backend) -> Interior | None:
+    """The numerical step of a reduction: the face with its margin. None if the solver fails."""
+    numeric = Numeric(face.lmi, backend)
+    margin = numeric.margin()
+    return margin and Interior(face, numeric, margin)
+
+
+def reductions(
+    lmi: Lmi, backend: Backend, units: Sequence[Scalar] = (), solved: Subspace | None = None, singular: bool = False
+) -> Iterator[tuple[Interior, list[Combination]]]:
+    """Ever smaller faces, each with the null vectors that lead to the next. Their entries may be multiples of `units`.
+
+    `singular` says that null vectors are among the equalities already, so that some rows depend on the others.
+    """
+    while face := presolve(lmi, solved):
+        if singular:
+            face = Face(face.lmi.without_dependent_rows(), face.solved)
+        if (found := examine(face, backend)) is None:
+            return
+        yield found, (vectors := found.null_vectors(units))
+        if not vectors and (singular or found.is_strict() or found.is_empty()):
+            return
+        lmi, solved, singular = face.lmi.annihilating(vectors), face.solved, True
 
 
 def interior(
@@ -90,81 +146,41 @@ def interior(
     units: Sequence[Scalar] = (),
     solved: Subspace | None = None,
     singular: bool = False,
-    guesses: int = 12,
+    guesses: int = MOST_GUESSES,
 ) -> Interior | None:
-    """Reduce the face, exactly where possible and by guessed null vectors after that. None proves nothing."""
-    while face := presolve(lmi, solved):
-        if singular:
-            face = Face(face.lmi.without_dependent_rows(), face.solved)
-        numeric = Numeric(face.lmi, backend)
-        if (margin := numeric.margin()) is None or margin.value < -30 * NOISE_LEVEL:
-            return None
-        if margin.value > NOISE_LEVEL:
-            return Interior(face, numeric, margin)
-        vectors, guesses = null_vectors(numeric, margin, units) if guesses > 0 else [], guesses - 1
-        if singular and not vectors:
-            return None
-        lmi, solved, singular = face.lmi.annihilating(vectors), face.solved, True
-    return None
+    """The face on which every block can be definite, within this many rounds of guesses. None proves nothing."""
+    steps = islice(reductions(lmi, backend, units, solved, singular), guesses + 1)
+    return next((found for found, _ in steps if found.is_strict()), None)
 
 
-def on_face_of(wide: Lmi, lmi: Lmi, backend: Backend) -> Lmi | None:
-    """The LMI with the null vectors that a wider one seems to force, where they stand out. None if there are none."""
-    reduced = None
-    for _ in range(7):
-        if not (face := presolve(wide)):
-            break
-        numeric = Numeric(face.lmi.without_dependent_rows(), backend)
-        if (margin := numeric.margin()) is None or abs(margin.value) > NOISE_LEVEL:
-            break
-        if not (vectors := null_vectors(numeric, margin)):
-            break
-        wide, reduced = (one.restricted(face.rows()).annihilating(vectors) for one in (wide, reduced or lmi))
-    return reduced
+def on_face_of(wide: Lmi, lmi: Lmi, backend: Backend, units: Sequence[Scalar] = ()) -> Lmi | None:
+    """The LMI or pencil with the null vectors that a wider LMI seems to force, where they stand out; else None."""
+    steps = islice(reductions(wide, backend, units), MOST_GUESSES)
+    vectors = [vector for _, guessed in steps for vector in guessed]
+    return lmi.annihilating(vectors) if vectors else None
 
 
 def null_vectors(numeric: Numeric, margin: Margin, units: Iterable[Scalar] = ()) -> list[Combination]:
-    """What every solution seems to annihilate, where the margin is zero. Coordinates, which are safest, come alone.
+    """What every solution S seems to annihilate, where the margin is zero: the range of the dual Z, as <Z, S> = 0.
 
     Only the dual's large directions are taken. Its small ones converge slowly, and show on the next face.
+    Coordinates, which are safest, come alone.
     """
-    (signs, *primals), (dual_signs, *duals) = numeric.split(margin.primal), numeric.split(margin.dual)
-    forced = (signs < 1e-5) & (dual_signs > np.maximum(1e3 * abs(signs), 1e-3))
-    coordinates = [Combination({row: ONE}) for row, zero in zip(numeric.signs, forced, strict=True) if zero]
-    vectors: list[Combination] = []
-    first = len(signs)
-    for rows, basis, primal, dual in zip(numeric.blocks, numeric.centre[1:], primals, duals, strict=True):
+    cone, first = numeric.pencil.cone, len(numeric.signs)
+    forced = _is_null(margin.primal[:first], margin.dual[:first])
+    guesses = [Combination({row: ONE}) for row, zero in zip(numeric.signs, forced, strict=True) if zero]
+    blocks = numeric.blocks, numeric.pencil.scaling.blocks, cone.blocks(margin.primal), cone.blocks(margin.dual)
+    for rows, basis, primal, dual in zip(*blocks, strict=True):
         values, directions = np.linalg.eigh(dual)
-        slack = abs((directions * (primal @ directions)).sum(axis=0))
-        forced = (slack < 1e-5) & (values > np.maximum(1e3 * slack, 1e-3))
-        for pivot, balanced in _echelon((basis @ directions[:, forced]).T):
+        forced = _is_null((directions * (primal @ directions)).sum(axis=0), values)
+        for pivot, balanced in echelon((basis[: len(rows), : len(rows)] @ directions[:, forced]).T):
             vector = balanced * numeric.row_scale[first : first + len(rows)]
-            ratios = {rows[i]: float(vector[i] / vector[pivot]) for i in np.flatnonzero(abs(balanced) > 4e-3)}
-            guess = numeric.lmi.kernel_on(ratios) or Combination({row: _ratio(x, units) for row, x in ratios.items()})
-            (coordinates if len(guess) == 1 else vectors).append(guess)
+            ratios = {rows[i]: float(vector[i] / vector[pivot]) for i in np.flatnonzero(abs(balanced) > _NEGLIGIBLE)}
+            exact = numeric.lmi.kernel_on(ratios)
+            guesses.append(exact or Combination({row: nearest_ratio(x, units) for row, x in ratios.items()}))
         first += len(rows)
-    return coordinates or vectors
+    return [guess for guess in guesses if len(guess) == 1] or guesses
 
 
-def _ratio(value: float, units: Iterable[Scalar]) -> Scalar:
-    if found := recognised(value, 3e-6, units, 1e-3):
-        return found
-    for unit in units:
-        if (
-            isinstance(unit, Algebraic)
-            and (factors := _relation([value, 1.0, to_float(unit)], 1e-5, 0.03))
-            and factors[0]
-        ):
-            return -(unit * factors[2] + factors[1]) / factors[0] or simple(value, 1e-4)
-    return recognised(value, 1e-2, (), 0.03) or simple(value, 1e-4)
-
-
-def _echelon(vectors: Array) -> list[tuple[int, Array]]:
-    """The same span, with a 1 in each vector where the others have 0."""
-    pivots = []
-    for index in range(len(vectors)):
-        pivots.append(int(abs(vectors[index]).argmax()))
-        unit = vectors[index] / vectors[index, pivots[-1]]
-        vectors = vectors - np.outer(vectors[:, pivots[-1]], unit)
-        vectors[index] = unit
-    return list(zip(pivots, vectors, strict=True))
+def _is_null(primal: Any, dual: Any) -> Any:
+    return (abs(primal) < _SLACK) & (dual > np.maximum(_DOMINANCE * abs(primal), _LARGE))

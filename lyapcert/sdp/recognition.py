@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from flint import fmpq, fmpq_poly, fmpz_mat
 
-from lyapcert.exact.algebraic.numbers import real_root
+from lyapcert.exact.algebraic.numbers import Algebraic, real_root
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.rounding import from_float, simplest_between
 from lyapcert.exact.scalars import Scalar, Unsupported, to_float
@@ -60,3 +60,17 @@ def quadratic_irrational(value: float, tolerance: float) -> Scalar | None:
         constant, linear, square = factors
         return real_root(fmpq_poly(factors), value) if linear * linear > 4 * constant * square else None
     return None
+
+
+def nearest_ratio(value: float, units: Iterable[Scalar]) -> Scalar:
+    """The likeliest exact value of an entry of a null vector, which is known to five digits at best.
+
+    It is a simple multiple of a unit, or a + b * unit for an irrational unit, or else a short fraction nearby.
+    """
+    if found := recognised(value, 3e-6, units, 1e-3):
+        return found
+    for unit in units:
+        factors = isinstance(unit, Algebraic) and _relation([value, 1.0, to_float(unit)], 1e-5, 0.03)
+        if factors and factors[0]:
+            return -(unit * factors[2] + factors[1]) / factors[0] or simple(value, 1e-4)
+    return recognised(value, 1e-2, (), 0.03) or simple(value, 1e-4)

@@ -78,15 +78,18 @@ def _ingredients(forms: Iterable[Form]) -> set[int | Term]:
 
 
 def _relevant(system: System, facts: Sequence[Fact], forms: Sequence[Form]) -> list[Fact]:
-    """The facts about only those samples whose value or gradient the forms use."""
+    """The facts about only those samples whose value or own row the forms use, directly or through such a sample.
+
+    A sample's own row is the newest in its gradient: the gradient itself or, after a prox, the point.
+    """
     dynamics = system.dynamics
     fixed = {*dynamics.fixed_rows, *dynamics.states, *((ATOM, atom) for atom in dynamics.fixed_atoms)}
-    used = _ingredients(forms) | fixed
-    known = set(used)
-    for oracle in dynamics.oracles.values():
-        for sample in oracle.samples:
+    samples = [sample for oracle in dynamics.oracles.values() for sample in oracle.samples]
+    known, count = _ingredients(forms) | fixed | dynamics.subgradient_rows.keys(), 0
+    while count < (count := len(known)):
+        for sample in samples:
             value = {term for term in sample.value or () if term[0] == ATOM} - fixed
-            if value & used or (sample.gradient and sample.gradient.keys() <= used):
+            if value & known or (sample.gradient and max(sample.gradient) in known):
                 known.update(value, sample.point, sample.gradient or ())
     return [fact for fact in facts if _ingredients([fact.form]) <= known]
 

@@ -7,38 +7,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from lyapcert import ProblemError
 from lyapcert.exact.linear import Combination, Subspace
-from lyapcert.sdp.backends import Conic, backend, packed, unpacked
-from lyapcert.sdp.climb import Climb
-from lyapcert.sdp.guessing import recognised
-from lyapcert.sdp.lmi import Lmi
-from lyapcert.sdp.points import Preference, exact_point, holds, interior
-from lyapcert.sdp.presolve import forced_zeros
+from lyapcert.sdp.backends import backend
+from lyapcert.sdp.faces import forced_zeros, interior
+from lyapcert.sdp.lmi import Lmi, times_rate
+from lyapcert.sdp.rates import maximise_rate
+from lyapcert.sdp.recognition import recognised
+from lyapcert.sdp.rounding import Preference, exact_point, holds
 
-SOLVERS = ["clarabel", "scs", "cvxpy:CLARABEL"]
 DENSE = np.array([[4.0, 1.0, -2.0], [1.0, 3.0, 0.5], [-2.0, 0.5, 7.0]])
 small_matrices = st.lists(st.lists(st.integers(-2, 2), min_size=3, max_size=3), min_size=1, max_size=6)
 
 
 def linear(values):
     return Combination().add({key: fmpq(value) for key, value in dict(values).items()})
-
-
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_a_back_end_finds_the_least_eigenvalue_and_its_vector(solver):
-    """The triangle's order differs between solvers from size 3 on."""
-    problem = Conic(np.array([-1.0]), packed(np.eye(3))[:, None], packed(DENSE), 0, 0, [3])
-    values, vectors = np.linalg.eigh(DENSE)
-    found = backend(solver)(problem)
-    assert found.point[0] == pytest.approx(values[0], abs=1e-6)
-    assert unpacked(found.dual, 3) == pytest.approx(np.outer(vectors[:, 0], vectors[:, 0]), abs=1e-4)
-
-
-@pytest.mark.parametrize("name", ["mosek", "scs:fast", "cvxpy:NOTHING", 3])
-def test_an_unknown_solver_is_bad_input(name):
-    with pytest.raises(ProblemError, match="solver"):
-        backend(name)
 
 
 @given(small_matrices)
@@ -61,14 +43,15 @@ def test_forced_zeros_agree_with_a_linear_program(rows):
 
 
 @pytest.mark.parametrize("unit", [fmpq(1, 10**9), fmpq(1), fmpq(10**9)])
-def test_a_climb_ends_just_below_the_least_eigenvalue(unit):
+@pytest.mark.parametrize("solver", ["path", "clarabel"])
+def test_the_rate_ends_just_below_the_least_eigenvalue(unit, solver):
     entries = {
-        (i, j): linear({0: fmpq(int(2 * DENSE[i, j]), 2) * unit, ~0: -(i == j)}) for j in range(3) for i in range(j + 1)
+        (i, j): linear({0: fmpq(int(2 * DENSE[i, j]), 2) * unit, times_rate(0): -(i == j)})
+        for j in range(3)
+        for i in range(j + 1)
     }
     pencil = Lmi({**entries, (9, 9): linear({0: 1})})
-    climb = Climb(pencil, backend("clarabel"), None)
-    climb.advance(1e-9)
-    rate, point = next(climb.points(None))
+    rate, point = next(maximise_rate(pencil, backend(solver), accuracy=1e-9).solutions())
     assert 1 - 2e-9 < float(rate / unit) / np.linalg.eigvalsh(DENSE)[0] <= 1
     assert holds(pencil.at(rate), point)
 
@@ -77,7 +60,7 @@ def test_a_point_is_found_where_the_block_must_be_singular():
     """[[x, 3x + y], [., 9x - y]] is semidefinite only for -15x <= y <= 0, and the last row asks for y >= 0."""
     entries = {(0, 0): {0: 1}, (0, 1): {0: 3, 1: 1}, (1, 1): {0: 9, 1: -1}, (5, 5): {1: 1}}
     lmi = Lmi({position: linear(entry) for position, entry in entries.items()})
-    assert exact_point(interior(lmi, backend("clarabel")), Preference()) == {0: 1}
+    assert exact_point(interior(lmi, backend()), Preference()) == {0: 1}
 
 
 def test_only_simple_numbers_are_recognised():

@@ -51,22 +51,22 @@ def test_a_quadratic_irrational_is_recognised_and_proved():
     assert result.rate_exact == "5/8 - sqrt(5)/8"
 
 
-@pytest.mark.parametrize("solver", ["clarabel", "scs", "cvxpy:CLARABEL"])
+@pytest.mark.parametrize("solver", ["path", "clarabel", "scs", "cvxpy:CLARABEL", "cvxpy:SCS"])
 def test_every_back_end_reaches_the_oscillator_s_rate(solver):
     assert_just_below(lyapcert.certify("polyak", solver=solver), "exponential", 4 / 3, 1e-6)
 
 
 def test_a_solver_that_fails_leaves_the_problem_undecided(monkeypatch):
-    monkeypatch.setattr("lyapcert.sdp.backends.clarabel_backend", lambda problem: None)
+    monkeypatch.setattr("lyapcert.sdp.selfdual.solve", lambda problem: None)
     assert lyapcert.certify("polyak").status == "undecided"
 
 
 def test_a_solver_that_answers_at_random_yields_no_false_theorem(monkeypatch):
-    from lyapcert.sdp.backends import Solution
+    from lyapcert.sdp.conic import Solution
 
     random = np.random.default_rng(0)
     noise = lambda problem: Solution(random.random(len(problem.cost)), random.random(len(problem.offset)))  # noqa: E731
-    monkeypatch.setattr("lyapcert.sdp.backends.clarabel_backend", noise)
+    monkeypatch.setattr("lyapcert.sdp.selfdual.solve", noise)
     result = lyapcert.certify("polyak")
     assert result.decay != "exponential" or result.rate <= 4 / 3
 

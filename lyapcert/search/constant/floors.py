@@ -2,27 +2,35 @@
 
 import math
 
+from lyapcert.exact.linear import Combination
 from lyapcert.exact.scalars import Scalar
-from lyapcert.sdp.climb import Climb
-from lyapcert.sdp.guessing import simple
+from lyapcert.sdp.bracket import golden_section
 from lyapcert.sdp.lmi import SCALE
 from lyapcert.sdp.numeric import Numeric
-from lyapcert.sdp.points import Preference, preferred
+from lyapcert.sdp.rates import MaximalRate
+from lyapcert.sdp.recognition import simple
+from lyapcert.sdp.rounding import Preference, preferred
+
+_SPAN = 1e-9
+"""The least rate that is considered, as a share of the greatest."""
+_WIDTH = 1e-4
+"""The floor is flat at its minimum, so a rate this close gives eight digits of it."""
+_TIE = 1e-6
+"""Floors this close are equal as far as the solver can tell. The higher rate then wins."""
 
 
-def lowest_floor(climb: Climb, noise: Preference) -> Scalar:
-    """A ternary search on the logarithm of the rate. Of equal floors, the one at the higher rate wins."""
+def lowest_floor(best: MaximalRate, noise: Combination) -> Scalar:
+    """A simple rate r that minimises noise/r, by a golden-section search on the logarithm of r."""
 
     def floor(rate: float) -> float:
-        numeric = Numeric(climb.pencil, climb.backend, rate)
-        if (choice := preferred(numeric, climb.solved, noise, rate)) is None:
+        numeric = Numeric(best.numeric.lmi, best.numeric.backend, rate)
+        if (choice := preferred(numeric, best.solved, Preference(noise), rate)) is None:
             return math.inf
-        cost = numeric.row(climb.solved.reduce(noise.cost), rate)
+        cost = numeric.row(best.solved.reduce(noise), rate)
         return float(cost @ choice[0] / choice[0][numeric.variables.index(SCALE)] / rate)
 
-    low, high = 1e-9 * climb.low, climb.low
-    while high > low * (1 + 1e-4):
-        left, right = low ** (2 / 3) * high ** (1 / 3), low ** (1 / 3) * high ** (2 / 3)
-        low, high = (low, right) if floor(left) < floor(right) * (1 - 1e-6) else (left, high)
-    rate = simple(high, 1e-3)
-    return rate if floor(float(rate)) <= floor(low) * (1 + 1e-5) else simple(low, 1e-6)
+    top = math.log(best.rate)
+    ends = golden_section(lambda x: floor(math.exp(x)) * (1 - 3 * _TIE * (x - top)), top + math.log(_SPAN), top, _WIDTH)
+    low, high = map(math.exp, ends)
+    rate = simple(high, 10 * _WIDTH)
+    return rate if floor(float(rate)) <= floor(low) * (1 + 10 * _TIE) else simple(low, _TIE)

@@ -1,0 +1,172 @@
+"""A homogeneous pencil (A + r B) x in floats, and the two programs that are solved on it at a fixed rate r."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lyapcert.sdp.cone import Array, Cone, Scaling, cone_of
+from lyapcert.sdp.conic import Conic, Solve
+from lyapcert.sdp.tolerances import NOISE_LEVEL, RECENTRING_FLOOR, ROUGH, SOLVER_ERROR
+
+_DEPENDENT = 1e-14
+"""A singular value of unit vectors that is this small is rounding error."""
+_RANK_OF_EQUALITIES = 1e-12
+"""The same for equalities, relative to their largest singular value."""
+
+
+@dataclass(frozen=True)
+class Margin:
+    """The greatest s with every block >= s I at total trace 1, the point and the blocks that reach it, and the dual."""
+
+    value: float
+    point: Array
+    primal: Array
+    dual: Array
+
+
+class Iterate(NamedTuple):
+    """A point at which the blocks seem definite at this rate, and a scaling in which they are well conditioned."""
+
+    rate: float
+    point: Array
+    gap: float
+    """An estimate of how far the supremum lies above the rate. It is never a ceiling."""
+    scaling: Scaling
+
+
+class FloatPencil:
+    """`table[0]` is A and `table[1]` is B, with the packed blocks of each variable as a row.
+
+    `equalities` holds, in the same way, linear forms that must vanish. The blocks are seen through `scaling`.
+    The rate is counted from `origin`, which spares the sum a cancellation near that rate.
+    """
+
+    def __init__(
+        self, cone: Cone, table: Array, equalities: Array, scaling: Scaling | None = None, origin: float = 0.0
+    ) -> None:
+        self.cone, self.table, self.equalities = cone, table, equalities
+        self.scaling, self.origin = scaling or cone.unscaled, origin
+
+    @cached_property
+    def scaled(self) -> Array:
+        """The table after the scaling."""
+        if self.scaling is self.cone.unscaled:
+            return self.table
+        return self.cone.scaled(self.table[..., : self.cone.signs], self.cone.matrices(self.table), self.scaling)
+
+    def at(self, rate: float) -> Array:
+        """The scaled A + rate * B."""
+        return self.scaled[0] + (rate - self.origin) * self.scaled[1]
+
+    def with_scaling(self, scaling: Scaling) -> FloatPencil:
+        """The same pencil, seen through another scaling."""
+        return FloatPencil(self.cone, self.table, self.equalities, scaling, self.origin)
+
+    def recentred(self, primal: Array, floor: float = RECENTRING_FLOOR) -> FloatPencil:
+        """The pencil in the basis where these blocks are a multiple of the identity. A thin margin grows wide there."""
+        unit_mean = primal * (self.cone.degree / (self.cone.identity @ primal))
+        return self.with_scaling(self.scaling.then(self.cone.to_identity(unit_mean, floor)))
+
+    def frame(self, rate: float) -> tuple[Array, Array]:
+        """Orthonormal rows that span the values of the blocks at this rate, and as rows the points that give them."""
+        rows, points = self.at(rate), np.eye(self.table.shape[1])
+        if self.equalities.size:
+            left, singular, _ = np.linalg.svd(self.equalities[0] + rate * self.equalities[1])
+            points = left[:, (singular > _RANK_OF_EQUALITIES * singular[0]).sum() :].T
+            rows = points @ rows
+        kept, columns, upper = independent_rows(rows)
+        return columns.T, np.linalg.inv(upper).T @ points[kept]
+
+    def margin(self, solve: Solve, rate: float, accuracy: float = ROUGH) -> Margin | None:
+        """The margin at this rate, to a relative accuracy. It always exists, and is continuous in the rate."""
+        cone, (rows, points) = self.cone, self.frame(rate)
+        if not (trace := rows @ cone.identity).any():
+            return None
+        # At the trace of the identity, the primal and the dual both have entries near 1.
+        nearest, others = _hyperplane(trace, cone.degree)
+        cost = np.append(np.zeros(len(others)), -cone.degree)
+        found = solve(Conic(cost, np.vstack([others @ rows, -cone.identity]), nearest @ rows, cone, accuracy))
+        if found is None:
+            return None
+        weights = (nearest + found.point[:-1] @ others) / cone.degree
+        primal = weights @ rows
+        return Margin(float(found.point[-1] / cone.degree), weights @ points, primal, found.dual / cone.degree)
+
+    def close_margin(self, solve: Solve, rate: float, accuracy: float = ROUGH) -> tuple[FloatPencil, Margin | None]:
+        """The margin, and the pencil in which it was found.
+
+        One that is too thin to show does so, if it is there at all, once the pencil is centred on its solution.
+        """
+        margin = self.margin(solve, rate, accuracy)
+        if margin and abs(margin.value) <= NOISE_LEVEL:
+            centred = self.recentred(margin.primal)
+            if (closer := centred.margin(solve, rate, accuracy)) and closer.value > 10 * NOISE_LEVEL:
+                return centred, closer
+        return self, margin
+
+    def slope(self, margin: Margin, rate: float) -> float:
+        """The derivative of an accurate margin in the rate: <Z - s I, B x>, with x moved to keep the equalities."""
+        drift = margin.point @ self.scaled[1]
+        if self.equalities.size:
+            equalities = (self.equalities[0] + rate * self.equalities[1]).T
+            correction = np.linalg.lstsq(equalities, margin.point @ self.equalities[1], _RANK_OF_EQUALITIES)[0]
+            drift = drift - correction @ self.at(rate)
+        return float((margin.dual - margin.value * self.cone.identity) @ drift)
+
+    def minimise(
+        self, solve: Solve, rate: float, cost: Array, norm: Array, unit: Array, accuracy: float = SOLVER_ERROR
+    ) -> Array | None:
+        """A positive multiple of the solution x with unit @ x = 1 that has the least cost @ x + |norm @ x|_1."""
+        rows, points = self.frame(rate)
+        if not (normal := points @ unit).any():
+            return None
+        nearest, others = _hyperplane(normal, np.linalg.norm(normal) * np.sqrt(len(rows)))
+        if not len(others):
+            return nearest @ points
+        affine = np.vstack([others, nearest])
+        cost, norm = affine @ (points @ cost), affine @ (points @ norm.T)
+        largest, terms = max(abs(cost).max(), abs(norm).max(initial=0.0)) or 1.0, norm.shape[1]
+        # Each absolute value is a new variable that is at least its term and the term's negative.
+        table = np.hstack([norm / largest, -norm / largest, affine @ rows])
+        bounds = np.hstack([np.eye(terms), np.eye(terms), np.zeros((terms, self.cone.length))])
+        cone = cone_of(2 * terms + self.cone.signs, self.cone.sizes)
+        total = np.append(cost[:-1] / largest, np.ones(terms))
+        found = solve(Conic(total, np.vstack([table[:-1], bounds]), table[-1], cone, accuracy))
+        return None if found is None else (nearest + found.point[: len(others)] @ others) @ points
+
+
+def _hyperplane(normal: Array, value: float) -> tuple[Array, Array]:
+    """The shortest x with normal @ x = value, and orthonormal rows along that plane, from a Householder reflection."""
+    size = np.linalg.norm(normal)
+    mirror = normal / size
+    mirror[0] += np.copysign(1.0, mirror[0])
+    reflection = np.eye(len(normal)) - np.outer(mirror, mirror / abs(mirror[0]))
+    return normal / size * (value / size), reflection[1:]
+
+
+def independent_rows(rows: Array) -> tuple[Array, Array, Array]:
+    """The indices of independent rows that span all, and the factors Q and R of the transpose of those rows."""
+    norms = np.linalg.norm(rows, axis=1)
+    kept = np.flatnonzero(norms)
+    columns, upper = np.linalg.qr(rows[kept].T)
+    if len(kept) > len(upper) or (abs(upper.diagonal()) < np.sqrt(_DEPENDENT) * norms[kept]).any():
+        _, singular, directions = np.linalg.svd(upper / norms[kept])
+        if redundant := [pivot for pivot, _ in echelon(directions[(singular > _DEPENDENT).sum() :])]:
+            kept = np.delete(kept, redundant)
+            columns, upper = np.linalg.qr(rows[kept].T)
+    return kept, columns, upper
+
+
+def echelon(vectors: Array) -> list[tuple[int, Array]]:
+    """Vectors with the same span, each with the index of a 1 where the others have 0."""
+    pivots = []
+    for index in range(len(vectors)):
+        pivots.append(int(abs(vectors[index]).argmax()))
+        unit = vectors[index] / vectors[index, pivots[-1]]
+        vectors = vectors - np.outer(vectors[:, pivots[-1]], unit)
+        vectors[index] = unit
+    return list(zip(pivots, vectors, strict=True))

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from lyapcert.sdp.faces import Face, forced_zeros, presolve  # noqa: F401

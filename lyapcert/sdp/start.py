@@ -1,0 +1,89 @@
+"""A face of a pencil, and a small rate at which it is strictly solvable, from which to raise the rate."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from lyapcert.exact.linear import Combination, Subspace
+from lyapcert.exact.scalars import Scalar
+from lyapcert.sdp.backends import Backend
+from lyapcert.sdp.faces import on_face_of, presolve
+from lyapcert.sdp.lmi import SCALE, Lmi
+from lyapcert.sdp.numeric import Numeric
+from lyapcert.sdp.pencil import Iterate
+from lyapcert.sdp.recognition import decimal
+from lyapcert.sdp.tolerances import NOISE_LEVEL
+
+_SHARES = (0.23, 1.7e-2, 1.3e-4, 1.1e-7)
+"""The rates that are tried, as shares of the natural one. None is a number at which a face is likely to change."""
+_TINY = 1.37e-12
+"""The exact reduction is done at this share of the upper bound, where the face is that of all small rates."""
+_WITHOUT_BOUND = 1e-9
+"""Stands in for that bound where there is none. Too small a rate only lengthens the numbers."""
+
+
+class Start(NamedTuple):
+    """The pencil on its face, in the variables that `solved` leaves free, and a strictly feasible point of it."""
+
+    numeric: Numeric
+    solved: Subspace
+    iterate: Iterate
+
+
+class Attempt(NamedTuple):
+    """A start if one was found, and otherwise perhaps a rate at which the margin was zero and not negative."""
+
+    start: Start | None
+    zero_at: float | None = None
+
+
+def start_at(numeric: Numeric, solved: Subspace, rate: float) -> Attempt:
+    """Start from the point of greatest margin at this rate."""
+    numeric.pencil, margin = numeric.pencil.close_margin(numeric.backend.solve, rate)
+    if margin and margin.value > NOISE_LEVEL:
+        return Attempt(Start(numeric, solved, Iterate(rate, margin.point, math.inf, numeric.pencil.scaling)))
+    return Attempt(None, rate if margin and margin.value > -NOISE_LEVEL else None)
+
+
+def find_start(
+    pencil: Lmi, backend: Backend, upper: float | None, units: Sequence[Scalar], basis: Iterable[Combination] | None
+) -> Start | None:
+    """A start on the first of ever smaller faces that has one. The arguments are those of `maximise_rate`."""
+    if start := _without_reduction(pencil, backend, upper):
+        return start
+    start, zero_at = _on_exact_face(pencil, backend, upper)
+    # A margin that stays at zero means that the basis is poor, or that the face is smaller than it seemed.
+    if zero_at and basis is not None:
+        pencil = pencil.in_basis(basis)
+        start, zero_at = _on_exact_face(pencil, backend, upper)
+    if zero_at and (guessed := on_face_of(pencil.at(decimal(zero_at, 3)), pencil, backend, units)):
+        start, _ = _on_exact_face(guessed, backend, upper, singular=True)
+    return start
+
+
+def _without_reduction(pencil: Lmi, backend: Backend, upper: float | None) -> Start | None:
+    """Most pencils have no face to find. One solve shows that sooner than exact arithmetic does."""
+    plain, solved = pencil.eliminated()
+    if SCALE in solved.pivots or any((row, row) not in plain.entries for at in plain.entries for row in at):
+        return None
+    numeric = Numeric(plain, backend, upper)
+    return start_at(numeric, solved, _SHARES[0] * numeric.rate).start
+
+
+def _on_exact_face(pencil: Lmi, backend: Backend, upper: float | None, singular: bool = False) -> Attempt:
+    """Reduce the face exactly, and lower the rate until it is solvable."""
+    if (face := presolve(pencil.at(decimal(_TINY * (upper or _WITHOUT_BOUND), 3)))) is None:
+        return Attempt(None)
+    reduced, solved = pencil.restricted(face.rows()).eliminated()
+    numeric = Numeric(reduced.without_dependent_rows() if singular else reduced, backend, upper)
+    natural, zeros = numeric.rate, []
+    for share in _SHARES:
+        if share < _SHARES[1]:
+            numeric = Numeric(numeric.lmi, backend, share * natural)
+        if (attempt := start_at(numeric, solved, share * natural)).start:
+            return attempt
+        zeros += [attempt.zero_at] if attempt.zero_at else []
+    # The first may lie above the best rate, and at the last ones the rate's terms drown in the solver's error.
+    return Attempt(None, zeros[:2][-1] if zeros else None)
