@@ -53,7 +53,7 @@ def value_text(value: object, what: str) -> str:
         if SIGNED_FRACTION.fullmatch(text) or text.lower() in ("inf", "infinity"):
             return text
         raise ProblemError(f"{what} is {text[:20]}, which is not a finite number", None, "Give a real number.")
-    elif type(value).__module__.startswith("sympy.") and hasattr(value, "free_symbols"):
+    elif hasattr(value, "free_symbols") and any(kind.__module__ == "sympy.core.basic" for kind in type(value).__mro__):
         return _formula_text(value, {str(symbol) for symbol in value.free_symbols}, what)
     raise ProblemError(
         f"{what} must be a real number or a formula, not {type(value).__name__}",
@@ -74,7 +74,7 @@ def _formula_text(formula: object, symbols: set[str], what: str) -> str:
             raise ProblemError(
                 f"{what} holds '{word[0]}', which is not a finite algebraic number",
                 Place(text, *word.span()),
-                "Use rational numbers, symbols, roots and powers.",
+                "Use rational numbers, symbols, roots and powers. Only lyapcert.symbolic takes a general function.",
             )
     return text
 

@@ -9,13 +9,13 @@ from lyapcert.errors import Place, ProblemError
 from lyapcert.language import limits
 from lyapcert.language.arguments import two_values
 from lyapcert.language.grammar.assumptions import Sentences
-from lyapcert.language.grammar.equations import check_asides, equations_and_asides, find_clock, join_differentials
+from lyapcert.language.grammar.equations import check_asides, find_clock, join_differentials, sort_statements
 from lyapcert.language.grammar.numbers import plain_number
 from lyapcert.language.grammar.ranges import inequalities
 from lyapcert.language.meaning.assumptions import read_assumption_texts, subject_kinds
 from lyapcert.language.signatures import Signatures
 from lyapcert.language.spelling.idioms import spell
-from lyapcert.language.spelling.source import Source, typed
+from lyapcert.language.spelling.source import Source
 from lyapcert.model.syntax import Node
 
 
@@ -26,8 +26,8 @@ class Draft(NamedTuple):
     letter: str
     """The clock as it was typed."""
     equations: tuple[Source, ...]
-    asides: tuple[str, ...]
-    """Initial conditions and ranges of time, as typed."""
+    starts: tuple[Source, ...]
+    time_ranges: tuple[Source, ...]
     sentences: Sentences
     subjects: dict[str, str]
     """For each name with an assumption, whether it is a function, an operator or a noise."""
@@ -37,7 +37,9 @@ class Draft(NamedTuple):
     region: list[Source]
     ranged: dict[str, Place]
     measure: Source | None
-    lyapunov: Source | None
+    lyapunov: tuple[Source, ...]
+    """None, V, or the V and W of two stages."""
+    relative_to: Source | None
     declarations: tuple[tuple[str, Place], ...]
     """Where a name is typed outside any formula: as a subject, or before the = that defines it."""
 
@@ -48,10 +50,12 @@ class Draft(NamedTuple):
         )
         return self._replace(
             equations=tuple(map(rewrite, self.equations)),
+            starts=tuple(map(rewrite, self.starts)),
             sentences=self.sentences._replace(clauses=tuple(clauses)),
             values={name: rewrite(text) if isinstance(text, Source) else text for name, text in self.values.items()},
             measure=self.measure and rewrite(self.measure),
-            lyapunov=self.lyapunov and rewrite(self.lyapunov),
+            lyapunov=tuple(map(rewrite, self.lyapunov)),
+            relative_to=self.relative_to and rewrite(self.relative_to),
         )
 
     def with_definitions(self, positions: Mapping[str, int]) -> Draft:
@@ -72,12 +76,14 @@ def draft_of(
     values: dict[str, str],
     measure: str,
     lyapunov: str,
+    relative_to: str,
     for_all: list[str],
     signatures: Signatures,
 ) -> Draft:
-    """The draft of a problem whose arguments are all text. An empty measure or V is none."""
-    limits.TEXT.enforce(sum(map(len, (dynamics, *assume, *values.values(), measure, lyapunov, *for_all))))
-    equations, asides = equations_and_asides(dynamics)
+    """The draft of a problem whose arguments are all text. An empty goal is none."""
+    limits.TEXT.enforce(sum(map(len, (dynamics, *assume, *values.values(), measure, lyapunov, relative_to, *for_all))))
+    statements = sort_statements(dynamics)
+    equations = statements.equations
     sentences = read_assumption_texts(assume, signatures)
     region, ranged = inequalities(for_all)
     clock, letter = find_clock(equations, {*values, *ranged}, {clause.subject for clause in sentences.clauses})
@@ -90,14 +96,15 @@ def draft_of(
     for name in sorted(parameters & subjects.keys()):
         cause = f"'{name}' has both an assumption and a value or range"
         raise ProblemError(cause, ranged.get(name), "Keep one of them.")
-    check_asides(asides, letter, parameters)
+    check_asides(statements, letter, parameters)
     if clock == "t" and "d" not in parameters:
         equations = tuple(map(join_differentials, equations))
     return Draft(
         clock=clock,
         letter=letter,
         equations=equations,
-        asides=tuple(typed(aside.place()) for aside in asides),
+        starts=statements.starts,
+        time_ranges=statements.ranges,
         sentences=sentences,
         subjects=subjects,
         sets=frozenset(clause.subject for clause in sentences.clauses if signatures[clause.name].is_set),
@@ -105,9 +112,18 @@ def draft_of(
         region=region,
         ranged=ranged,
         measure=spell(measure) if measure.strip() else None,
-        lyapunov=spell(lyapunov) if lyapunov.strip() else None,
+        lyapunov=_stages(spell(lyapunov)) if lyapunov.strip() else (),
+        relative_to=spell(relative_to) if relative_to.strip() else None,
         declarations=tuple((clause.subject, clause.subject_place) for clause in sentences.clauses),
     )
+
+
+def _stages(lyapunov: Source) -> tuple[Source, ...]:
+    """V, or the V and W of "V; W"."""
+    first, _, second = lyapunov.text.partition(";")
+    if ";" in second:
+        raise ProblemError("there are at most two Lyapunov functions", lyapunov.place(), 'Write "V" or "V; W".')
+    return (lyapunov.cut(0, len(first)), lyapunov.cut(len(first) + 1))[: 2 if second.strip() else 1]
 
 
 def _without_index(

@@ -50,7 +50,9 @@ def _used(arguments: Mapping[str, Any], values: Mapping[str, str]) -> set[str]:
         return set(re.findall(NAME, spell(text).text))
 
     written = [
-        text for key in ("dynamics", "measure", "lyapunov", "for_all") for text in texts(arguments.get(key), key)
+        text
+        for key in ("dynamics", "measure", "lyapunov", "relative_to", "for_all")
+        for text in texts(arguments.get(key), key)
     ]
     clauses = _clauses(arguments.get("assume"), arguments.get("classes"))
     written += [argument.text for clause in clauses for argument in clause.arguments]

@@ -19,14 +19,15 @@ from lyapcert.language.grammar.words import Context
 from lyapcert.language.meaning import parameters
 from lyapcert.language.meaning.assumptions import check_remarks, read_assumptions
 from lyapcert.language.meaning.equations import read_equations
-from lyapcert.language.meaning.expressions import expression
-from lyapcert.language.meaning.goals import goal_statement
+from lyapcert.language.meaning.goals import read_goal
 from lyapcert.language.meaning.optimum import with_optimal_values
 from lyapcert.language.meaning.roles import Roles
+from lyapcert.language.meaning.starts import Anchors, read_starts
 from lyapcert.language.meaning.states import find_differentials, find_states
 from lyapcert.language.meaning.trees import used_names
 from lyapcert.language.signatures import signatures
 from lyapcert.language.spelling.idioms import spell
+from lyapcert.language.spelling.source import typed
 from lyapcert.language.spelling.typefaces import refuse_merged_names
 from lyapcert.model.syntax import Diffusion, Node, Problem, walk
 
@@ -41,6 +42,7 @@ def read_problem(
     classes: Mapping[str, Mapping[str, object]] | None = None,
     memory: int | None = None,
     psd: bool = False,
+    relative_to: str | None = None,
     marked: dict[str, str] | None = None,
 ) -> Problem:
     """Read a problem as people write it. Anything else, or anything with two readings, raises ProblemError.
@@ -60,13 +62,14 @@ def read_problem(
         value_texts(params),
         one_text("" if measure is None else measure, "measure"),
         one_text("" if lyapunov is None else lyapunov, "lyapunov"),
+        one_text("" if relative_to is None else relative_to, "relative_to"),
         texts(for_all, "for_all"),
         signatures(customs),
     )
     problem, roles = _first_reading(draft)
     if marked is not None:
         marked.update(dict.fromkeys(sorted(roles.timed), draft.letter))
-    return replace(with_optimal_values(problem), classes=customs, memory=int(memory or 0), psd=psd, unused=draft.asides)
+    return replace(with_optimal_values(problem), classes=customs, memory=int(memory or 0), psd=psd)
 
 
 def read_scalar(text_or_value: object, clock: str, parameters: frozenset[str] = frozenset()) -> Node:
@@ -108,21 +111,49 @@ def _problem(draft: Draft, glued: bool) -> tuple[Problem, Roles]:
     values, needs = parameters.read_values(draft.values, roles)
     region = parameters.read_region(draft.region, roles)
     roles.states = frozenset(states)
+    initial, unused = read_starts(draft.starts, roles)
+    anchors = Anchors(initial, roles)
     equations = read_equations(statements, states, differentials, roles, glued)
+    equations = tuple(map(anchors.replaced, equations))
     assumptions = read_assumptions(draft.sentences.clauses, statements, roles)
     check_remarks(draft.sentences, equations, roles)
+
     roles.context = context._replace(angles=True)
-    goals = [source and goal_statement(source, roles) for source in (draft.measure, draft.lyapunov)]
-    measure, lyapunov = (goal and expression(goal, roles) for goal in goals)
+    goals = (draft.measure, *draft.lyapunov, None, None)[:3]
+    measure, lyapunov, second = (goal and anchors.replaced(read_goal(goal, roles)) for goal in goals)
+    roles.part = "reference"
+    relative_to = draft.relative_to and read_goal(draft.relative_to, roles)
     refuse_merged_names([*draft.declarations, *roles.typed_names(differentials)], context.parameters)
 
-    named = used_names(*equations, *assumptions, *filter(None, (measure, lyapunov)))
-    if differentials and any(isinstance(node, Diffusion) and not node.matrix for node in walk(*equations)):
+    problem = Problem(
+        draft.clock,
+        equations,
+        assumptions,
+        measure=measure,
+        lyapunov=lyapunov,
+        region=region,
+        initial=initial,
+        relative_to=relative_to,
+        second=second,
+        unused=tuple(typed(aside.place()) for aside in (*unused, *draft.time_ranges)),
+    )
+    problem = anchors.added_to(problem)
+    return replace(problem, params=_used_values(problem, values, needs, draft, roles)), roles
+
+
+def _used_values(
+    problem: Problem, values: dict[str, Node], needs: parameters.Needs, draft: Draft, roles: Roles
+) -> tuple[tuple[str, Node], ...]:
+    """The values that the problem's trees need, by name. Every value and range that was typed must have been used."""
+    goals = filter(None, (problem.measure, problem.lyapunov, problem.second, problem.relative_to))
+    named = used_names(*problem.equations, *problem.initial, *problem.assumptions, *goals) | roles.in_points
+    if "dim" in roles.context.parameters and any(
+        isinstance(node, Diffusion) and not node.matrix for node in walk(*problem.equations)
+    ):
         named.add("dim")
     # A parameter that only appears shifted, as a[k+1], is used, but its value has taken its place.
     parameters.refuse_unused(draft.values, draft.ranged, named | roles.timed, needs)
     if roles.copied:
         kept = parameters.with_needs({*named, *draft.ranged}, {name: used_names(values[name]) for name in values})
         values = {name: value for name, value in values.items() if name in kept}
-    problem = Problem(draft.clock, equations, assumptions, tuple(sorted(values.items())), measure, lyapunov, region)
-    return problem, roles
+    return tuple(sorted(values.items()))

@@ -13,14 +13,15 @@ def write_problem(problem: Problem) -> dict[str, Any]:
     """The arguments of read_problem, fit for JSON, from which it reads the same problem."""
     clock = problem.clock
     arguments = {
-        "dynamics": "; ".join(show(equation, clock) for equation in problem.equations),
+        "dynamics": "; ".join(show(equation, clock) for equation in (*problem.equations, *problem.initial)),
         "assume": "; ".join(
             f"{subject}: {', '.join(show(assumption, clock) for assumption in group)}"
             for subject, group in groupby(problem.assumptions, lambda assumption: assumption.subject)
         ),
         "params": {name: show(value, clock) for name, value in problem.params},
         "measure": problem.measure and show(problem.measure, clock),
-        "lyapunov": problem.lyapunov and show(problem.lyapunov, clock),
+        "lyapunov": "; ".join(show(function, clock) for function in (problem.lyapunov, problem.second) if function),
+        "relative_to": problem.relative_to and show(problem.relative_to, clock),
         "for_all": ", ".join(show(relation, clock) for relation in problem.region),
         "classes": {
             custom.name: {

@@ -1,5 +1,6 @@
 """Each spelling must read as the plain text beside it, and the plain text as a tree that is written out here."""
 
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -293,7 +294,7 @@ def pairs(table):
 def test_dynamics(case, spelling):
     plain, assume, names = case
     params = dict.fromkeys(names.split(), 1)
-    problem = read_problem(spelling, assume, params)
+    problem = replace(read_problem(spelling, assume, params), initial=())
     assert write_problem(problem)["dynamics"] == plain
     assert problem == read_problem(plain, assume, params)
 
@@ -399,9 +400,11 @@ def test_a_parameter_may_have_a_star(bound):
     assert write_problem(problem)["assume"] == "S: noise(sigma_star^2)"
 
 
-def test_initial_conditions_are_kept_as_unused():
-    problem = read_problem("ẍ + ∇f(x) = 0, x(0) = x₀, ẋ(0) = 0, t > 0", CONVEX)
-    assert problem.unused == ("x(0) = x₀", "ẋ(0) = 0", "t > 0")
+@pytest.mark.parametrize(
+    ("text", "plain"), [("mu>0,1/2<L<1", "0 < mu, 1/2 < L, L < 1"), ("0<mu<1,0<L<1", "0 < mu, mu < 1, 0 < L, L < 1")]
+)
+def test_a_comma_between_digits_may_part_two_ranges(text, plain):
+    assert write_problem(read_problem("x' = -grad f(x)/L", "f: pl(mu)", for_all=text))["for_all"] == plain
 
 
 def test_the_index_is_renamed_everywhere():

@@ -1,14 +1,11 @@
-"""The text of the dynamics, sorted into equations and asides, and the kind of time that the equations have.
-
-An aside is an initial condition or a range of time. A theorem holds for every start, and lists the asides as unused.
-"""
+"""The text of the dynamics, sorted into equations, initial conditions and ranges of time; and its kind of time."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lyapcert.errors import Place, ProblemError
 from lyapcert.language import limits
@@ -16,7 +13,7 @@ from lyapcert.language.grammar.statements import split
 from lyapcert.language.grammar.words import HALF_STEP, NEXT_ITERATE, mixed_time
 from lyapcert.language.spelling.idioms import spell
 from lyapcert.language.spelling.source import Refusal, Rule, Source
-from lyapcert.language.spelling.vocabulary import KEYWORDS, NAME, START
+from lyapcert.language.spelling.vocabulary import BRACKETED, KEYWORDS, NAME, START, START_TIME_NAMES
 
 _LISTED = Refusal(
     "ambiguous: this may belong to the equation, or mark it in a list", "Remove it, or write it as in -x' or 2*x'."
@@ -32,7 +29,12 @@ def _consecutive(match: re.Match[str]) -> str | Refusal:
     return match[0] if all(second == first + 1 for first, second in pairwise(listed)) else _SOME_STEPS
 
 
+_START_TIME = rf"(?:-? ?[0-9.]+(?: ?/ ?[0-9]+)?|{'|'.join(START_TIME_NAMES)})"
+_AT_START = rf"{NAME}'* ?\( ?{_START_TIME} ?\)"
+_ENTRY = rf"(?:[^(),;=]|{BRACKETED})++"
 _RULES: tuple[Rule, ...] = (
+    # (x(0), x'(0)) = (x_0, 0)
+    ("),", rf"\( ?({_AT_START}), ?({_AT_START}) ?\) ?= ?\(({_ENTRY}),({_ENTRY})\)", r"\1 = \3; \2 = \4"),
     ("..", r"(?<![\w.])((?:[0-9]{1,9} ?, ?){1,9}[0-9]{1,9}) ?,? ?\.\.", _consecutive),
     ("..", r"\b([a-z]) ?= ?([0-9])(?: ?, ?[0-9])* ?,? ?\.\.+(?: ?, ?[A-Z](?: ?- ?1)?)?", r"\1 >= \2"),
     ("(", r"(?m)^\([0-9]+(?:\.[0-9]+)*\)(?= [\w(-])", _LISTED),
@@ -41,10 +43,10 @@ _RULES: tuple[Rule, ...] = (
     # An equation's number after "= 0" changes nothing even as a factor.
     ("(", r"(?<== 0) ?\([0-9]+(?:\.[0-9]+)*\)$", ""),
 )
-_START_TIME = r"(?:-? ?[0-9]+|t_?0)"
+_RAISED = r"\^ *[{(]* *"
 _INITIAL = re.compile(
     rf"(?:(?P<timed>{NAME})'* *"
-    rf"(?:[\[(] *{_START_TIME} *[\])]|_\{{ *{_START_TIME} *\}}|\^ *[{{(]* *(?:0|- *1) *[)}}]*)"
+    rf"(?:[\[(] *{_START_TIME} *[\])]|{_RAISED}(?:0|- *1|1(?=[)}} ]*=[^=]*{_RAISED}0)) *[)}}]*)"
     r"|(?P<numbered>(?P<stem>[A-Za-z]\w*?)_?[0-9])'*) *(?:=|in\b|$)"
 )
 """The start of x(0) = ... or x_0 = ..."""
@@ -53,35 +55,61 @@ _DERIVATIVE = rf"{START}({NAME})(?: *\(t\))? *'|{START}(d *t|d *[BW](?:_\w+)?)(?
 _SHIFTED = rf"{START}({NAME}) *(\[|_[{{(]|\^ *[{{(]+|\() *([A-Za-z]) *[+-] *(?:[0-9]+|{HALF_STEP}) *[\])}}]"
 
 
+class Dynamics(NamedTuple):
+    """The statements in the text of the dynamics, by kind."""
+
+    equations: tuple[Source, ...]
+    starts: tuple[Source, ...]
+    """Each begins with a name at a fixed time."""
+    ranges: tuple[Source, ...]
+    """Such as t > 0. A theorem says itself from when it holds."""
+
+
 @limits.cached_if_short
-def equations_and_asides(text: str) -> tuple[tuple[Source, ...], tuple[Source, ...]]:
+def sort_statements(text: str) -> Dynamics:
     """The equations of a text, and the initial conditions and ranges of time that stand among them."""
     statements = split(spell(text).rewrite(_RULES))
     starts = [_INITIAL.match(statement.text) for statement in statements]
     body = " ; ".join(statement.text for statement, start in zip(statements, starts, strict=True) if not start)
-    equations: list[Source] = []
-    asides: list[Source] = []
+    timed = " ; ".join(start.string for start in starts if start and start["timed"])
+    kinds: tuple[list[Source], ...] = [], [], []
     for statement, start in zip(statements, starts, strict=True):
-        is_aside = (start and _gives_a_start(start, body)) or _RANGE.fullmatch(statement.text)
-        (asides if is_aside else equations).append(statement)
-    return tuple(equations), tuple(asides)
+        is_start = start and (start["timed"] or _gives_a_start(start, body, timed))
+        kinds[1 if is_start else 2 if _RANGE.fullmatch(statement.text) else 0].append(statement)
+    return Dynamics(*map(tuple, kinds))
 
 
-def _gives_a_start(start: re.Match[str], body: str) -> bool:
-    """x_1 = ... gives a start only where the other equations hold x and not x_1, and its right side holds neither."""
-    if start["timed"]:
+def _gives_a_start(start: re.Match[str], body: str, timed: str) -> bool:
+    """Whether x_1 = ... is about x at time 1, and does not define a state or a parameter that is called x_1.
+
+    `body` holds the equations, and `timed` the conditions that have their time in brackets.
+    """
+    name, stem, right = start["numbered"], start["stem"], start.string[start.end() :]
+    if name in START_TIME_NAMES:
+        return not (_holds(timed, name) or _holds(body, name))
+    if not _holds(body, stem) or _holds(right, stem) or _holds(right, name) or re.search(rf"{name} *[(\[]", timed):
+        return False
+    if not _holds(body, name):
         return True
-    names, right = (start["numbered"], start["stem"]), start.string[start.end() :]
-    return _holds(body, names[1]) and not _holds(body, names[0]) and not any(_holds(right, name) for name in names)
+    # The equations hold x_0 too. It is their anchor if this statement places it, as x_0 in C or x_0 = x_{-1} do.
+    stems = re.findall(rf"{START}({NAME})\[-?[0-9]\]|{START}([A-Za-z]+)_?0", right)
+    is_fixed = _moves(body, stem) and not any(_holds(body, other) for other in re.findall(NAME, right))
+    return start[0].endswith("in") or is_fixed or any(_moves(body, one or other) for one, other in stems)
 
 
 def _holds(text: str, name: str) -> bool:
-    return bool(re.search(rf"{START}d?{name}(?:_[a-z])?(?![A-Za-z0-9]|_[A-Za-z0-9])", text))
+    """Whether the name stands in the text, as it is or at the present time, and not at a fixed one."""
+    return bool(re.search(rf"{START}d?{name}(?:_[a-z])?(?![A-Za-z0-9]|_[A-Za-z0-9]|\[-?[0-9]|\^[{{(]*-?[01])", text))
 
 
-def check_asides(asides: tuple[Source, ...], letter: str, parameters: Collection[str]) -> None:
-    """Refuse an aside that speaks of a parameter, or that makes the equations hold at some times only."""
-    for aside in asides:
+def _moves(text: str, name: str) -> bool:
+    shifted = (match[1] for match in re.finditer(_SHIFTED, text))
+    return name in shifted or bool(re.search(rf"{START}(?:d ?{name}(?![A-Za-z0-9])|{name}(?:_t)?')", text))
+
+
+def check_asides(dynamics: Dynamics, letter: str, parameters: Collection[str]) -> None:
+    """Refuse a start or a range that speaks of a parameter, or that makes the equations hold at some times only."""
+    for aside in (*dynamics.starts, *dynamics.ranges):
         start, span = _INITIAL.match(aside.text), _RANGE.fullmatch(aside.text)
         if (span and span[1] != letter) or (start and (start["timed"] or start["stem"]) in parameters):
             remedy = "Give a parameter's value with --set, and its range with --for-all."

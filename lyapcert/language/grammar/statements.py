@@ -28,6 +28,12 @@ def _runs_on(before: str, text: str, position: int) -> bool:
     return bool(line[1]) and not (line[1] in "+-" and both_whole)
 
 
+def _parts_two_chains(before: str, after: str) -> bool:
+    """Whether a comma between digits separates inequalities: mu>0,1<L turns round, and 0<a<1,0<b<1 has two ranges."""
+    first, second = (re.findall("[<>]", re.split("[,;\n]", part, maxsplit=1)[0]) for part in (before, after))
+    return bool(first and second) and (first[-1] != second[0] or len(first) == len(second) == 2)
+
+
 def split(source: Source) -> list[Source]:
     """Statements end at a semicolon, a comma, a linking word, or a line end that leaves no sign hanging."""
     text, found = source.text, []
@@ -39,7 +45,8 @@ def split(source: Source) -> list[Source]:
             continue
         breaks += 1
         limits.STATEMENTS.enforce(breaks // _BREAKS_PER_STATEMENT, source.place(*match.span()))
-        if sign == "," and text[position - 1 : position].isdigit() and text[position + 1 : position + 2].isdigit():
+        between_digits = text[position - 1 : position].isdigit() and text[position + 1 : position + 2].isdigit()
+        if sign == "," and between_digits and not _parts_two_chains(text[start:position], text[position + 1 :]):
             around = re.compile(r"[0-9]+,[0-9]+").search(text, max(start, position - _LOOK_BACK))
             refuse_decimal_comma(source.place(*around.span()) if around else None)
         if sign == "\n" and _runs_on(text[start:position], text, position):

@@ -66,6 +66,7 @@ def refuse_number_or_index(before: Node, factor: Factor, roles: Roles) -> None:
     is_index = bracket == "[" and (
         (isinstance(inner, Word) and inner.name in roles.context.parameters)
         or re.fullmatch(r"\[ ?[a-z] ?[+-] ?[0-9]+ ?\]", typed(group.place))
+        or _is_negative_number(group)
     )
     if isinstance(factor.atom, fmpq) or is_index or (bracket in ("(", "[") and (is_time or isinstance(inner, fmpq))):
         raise ProblemError(
@@ -73,6 +74,13 @@ def refuse_number_or_index(before: Node, factor: Factor, roles: Roles) -> None:
             place,
             "Write * before a factor and ^ before a power, and put an index right after its name.",
         )
+
+
+def _is_negative_number(group: Factor) -> bool:
+    match group.atom:
+        case Group(_, [[Term(True, [Factor(fmpq(), _, [])])]]):
+            return True
+    return False
 
 
 def refuse_argument(previous: Factor, before: Node, factor: Factor, node: Node, roles: Roles) -> None:

@@ -18,6 +18,7 @@ from lyapcert.language.grammar.parser import (
 )
 from lyapcert.language.grammar.words import Word
 from lyapcert.language.meaning import ambiguities
+from lyapcert.language.meaning.fixed_times import numbered_state, read_fixed_time
 from lyapcert.language.meaning.noise import check_matrix_arguments
 from lyapcert.language.meaning.operands import Reader, alone, arguments, bracket_follows, misused, next_factor, squared
 from lyapcert.language.meaning.products import (
@@ -65,16 +66,18 @@ def read_word(reader: Reader, head: Factor, word: Word, rest: deque[Factor]) -> 
         if word.star:
             raise misused(head.place, "x*")
         return _keyword(reader, head, word, rest)
+    if fixed := read_fixed_time(head, word, rest, roles):
+        return fixed
     role = roles.subjects.get(word.name)
     if role == "noise" and not (word.star or word.primes or roles.context.is_iteration):
         return _noise_matrix(reader, head, word.name, rest)
     if role and not word.star and not (role == "noise" and roles.context.is_iteration):
         return _function_or_operator(reader, head, word, rest)
-    if not (role or word.star or word.name in roles.states or word.name in roles.differentials):
-        if not roles.context.is_scalar(word.name):
-            raise roles.unknown(word.name, head.place, bracket_follows(rest, "("))
+    if not (word.star or roles.has_role(word.name)):
+        raise roles.unknown(word.name, head.place, bracket_follows(rest, "("))
+    if head.marks and not word.star:
         timed = bracket_follows(rest, "([") and not rest[0].marks and only_atom(rest[0]) == Word(roles.context.letter)
-        if timed and head.marks and word.shift is None and word.name in roles.context.parameters:
+        if timed and word.shift is None and word.name in roles.context.parameters:
             rest.popleft()  # the time of h^2(t)
             word = word._replace(shift=0)
     return roles.resolve(word, head.place), head
@@ -107,7 +110,9 @@ def _function_or_operator(reader: Reader, head: Factor, word: Word, rest: deque[
 
 def _state_follows(reader: Reader, rest: deque[Factor]) -> bool:
     atom = rest[0].atom if rest and not rest[0].join else None
-    return isinstance(atom, Word) and atom.name in reader.roles.states
+    return isinstance(atom, Word) and (
+        atom.name in reader.roles.states or bool(numbered_state(atom.name, reader.roles))
+    )
 
 
 def _point(node: Node) -> Node:

@@ -1,4 +1,4 @@
-"""The statement of a measure or a Lyapunov function, less its title, its expectations and a closing full stop."""
+"""The tree of a measure or a Lyapunov function, less its title, its expectations and a closing full stop."""
 
 from __future__ import annotations
 
@@ -8,16 +8,22 @@ from itertools import pairwise
 from lyapcert.errors import ProblemError
 from lyapcert.language.grammar.parser import Statement, Term, bracket_of, parse
 from lyapcert.language.grammar.words import Word
+from lyapcert.language.meaning.expressions import expression
 from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.spelling.source import Source, between
 from lyapcert.language.spelling.vocabulary import NAME
+from lyapcert.model.syntax import Node
 
 _TITLE = rf"({NAME}) *(?:\((?: *[A-Za-z][\w']* *,?)*+\)|\[[a-z]\])? *="
 """V =, V(t, x) = or V[k] ="""
 
 
-def goal_statement(source: Source, roles: Roles) -> Statement:
-    """The formula that is to be bounded, or verified."""
+def read_goal(source: Source, roles: Roles) -> Node:
+    """The tree of a measure, a Lyapunov function or `relative_to`."""
+    return expression(_statement(source, roles), roles)
+
+
+def _statement(source: Source, roles: Roles) -> Statement:
     taken = {*roles.context.parameters, *roles.states, *roles.subjects, roles.context.letter}
     title = re.match(_TITLE, source.text) if "=" in source.text else None
     if title and title[1] not in taken:

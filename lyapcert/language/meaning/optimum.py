@@ -27,12 +27,12 @@ def optimal_value(node: Node) -> Node | None:
 
 
 def with_optimal_values(problem: Problem) -> Problem:
-    """The problem with f* for each f(x*) in its measure and its V, if x rests at the solution."""
-    goals = problem.measure, problem.lyapunov
+    """The problem with f* for each f(x*) in its goals, if x rests at the solution."""
+    goals = problem.measure, problem.lyapunov, problem.second, problem.relative_to
     if not any(map(optimal_value, walk(*filter(None, goals)))) or not _x_rests_at_solution(problem):
         return problem
-    measure, lyapunov = (goal and rewritten(goal, optimal_value) for goal in goals)
-    return replace(problem, measure=measure, lyapunov=lyapunov)
+    measure, lyapunov, second, relative_to = (goal and rewritten(goal, optimal_value) for goal in goals)
+    return replace(problem, measure=measure, lyapunov=lyapunov, second=second, relative_to=relative_to)
 
 
 def _x_rests_at_solution(problem: Problem) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from flint import fmpq
 
@@ -42,6 +43,21 @@ class Roles:
     """Every word that has been read."""
     timed: set[str] = field(default_factory=set)
     """The parameters that were typed with a time or an index."""
+    part: Literal["step", "condition", "reference"] = "step"
+    """What is being read: an initial condition, `relative_to`, or else something that holds at every time."""
+    started: set[tuple[str, int]] = field(default_factory=set)
+    """The states, each with the order of a derivative, for which a condition such as x'(1) = ... is given."""
+    start_times: set[Node] = field(default_factory=set)
+    vectors: set[str] = field(default_factory=set)
+    """The times and the arbitrary vectors that the initial conditions name."""
+    in_points: set[str] = field(default_factory=set)
+    """The parameters in the constant points of the initial conditions."""
+
+    def has_role(self, name: str) -> bool:
+        """Whether the name is a state, a differential, a parameter or the clock, or has an assumption."""
+        return (
+            name in self.states or name in self.subjects or name in self.differentials or self.context.is_scalar(name)
+        )
 
     def typed_names(self, differentials: Collection[str] = ()) -> Iterator[tuple[str, Place]]:
         """Where each name that has been read was typed, with x for dx. Keywords and dt are left out."""
@@ -162,9 +178,9 @@ class Roles:
 
 
 def fixed_start(place: Place | None) -> ProblemError:
-    """The error for x[0] or x_0 inside an equation."""
+    """The error for something at a fixed time that cannot be an anchor."""
     return ProblemError(
-        f"'{typed(place)}' looks like a state at a fixed time, but theorems hold for every start",
+        f"'{typed(place)}' looks like a state at a fixed time, and only a state at its start can be an anchor",
         place,
-        "For an anchor, add a state that stays put: y' = 0, or y[k+1] = y[k].",
+        "Write the anchor as x[0] or x(0), or say when time starts with an initial condition such as x(1) = x_0.",
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lyapcert.model.syntax import Call, Diffusion, Node, Number, Operation, Symbol, walk
+from lyapcert.model.syntax import At, Call, Diffusion, Node, Number, Operation, Symbol, walk
 
 
 def is_coefficient(node: Node) -> bool:
@@ -12,16 +12,18 @@ def is_coefficient(node: Node) -> bool:
 
 def _is_arithmetic(node: Node) -> bool:
     if isinstance(node, Symbol):
-        return node.role not in ("equilibrium", "optimum")
+        return node.role not in ("equilibrium", "optimum", "vector", "point")
     return isinstance(node, Number) or (isinstance(node, Operation) and node.operator != "inner")
 
 
 def used_names(*nodes: Node) -> set[str]:
-    """The parameters, functions and operators that the trees name, also in the arguments of a noise matrix."""
+    """The parameters, functions and operators that the trees name, also in a fixed time or after a noise matrix."""
     names = set()
     for node in walk(*nodes):
         if isinstance(node, Call) or (isinstance(node, Symbol) and node.role == "parameter"):
             names.add(node.name)
         elif isinstance(node, Diffusion):
             names |= used_names(*node.arguments)
+        elif isinstance(node, At):
+            names |= used_names(node.time)
     return names

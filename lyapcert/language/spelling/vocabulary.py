@@ -24,6 +24,9 @@ UNSUPPORTED = frozenset(
 TIME_LETTERS = "tskijlmn"
 """The letters that papers use for a time or an index."""
 
+START_TIME_NAMES = ("t_0", "t0")
+"""What a flow's first time may be called. It is arbitrary unless it has a value."""
+
 WORD = r"[A-Za-z][A-Za-z0-9]*+"
 NAME = rf"{WORD}(?:_[A-Za-z0-9]++)*+"
 START = r"(?<![A-Za-z_])"
