@@ -55,8 +55,9 @@ def test_nesterovs_theorem_reads_like_the_textbook():
     assert "V = t^2 (f(x) - f*) + 2 |x - x* + t/2*x'|^2." in text
 
 
-def test_unused_initial_conditions_are_shown():
-    assert re.search(r"Unused.*x\(0\) = 1", str(certify(FLOW + "; x(0) = 1", "f: strongly_convex(1)")))
+def test_the_start_and_what_cannot_bind_are_shown():
+    text = str(certify(FLOW + "; x(0) = 1, t > 0", "f: strongly_convex(1)"))
+    assert "The start is x(0) = 1" in text and re.search(r"Unused.*t > 0", text)
 
 
 def test_long_fractions_are_rounded_the_safe_way_and_say_so():

@@ -172,9 +172,9 @@ def test_a_console_that_is_not_utf8():
         "-m",
         "lyapcert",
         "certify",
-        "\u1e8b = \u2212\u2207f(x); x(0) = \u03be",
+        "\u1e8b = \u2212\u2207f(x); x(0) in \u039e",
         "--assume",
         "f: pl(1)",
     ]
     ended = subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "ascii"})
-    assert (ended.returncode, ended.stderr) == (0, b"") and rb"x(0) = \u03be" in ended.stdout
+    assert (ended.returncode, ended.stderr) == (0, b"") and rb"x(0) in \u039e" in ended.stdout
