@@ -6,29 +6,23 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Any, NamedTuple
 
 from lyapcert.exact.linear import ONE, Combination, Subspace
 from lyapcert.exact.scalars import Scalar
 
-Position = tuple[int, int]
+Position = tuple[Any, Any]
+"""Two rows, the lesser first. A row is mostly a `Row`, and may be any key that can be ordered."""
 
 SCALE = 0
 """The variable that must be positive. As the smallest it is never a pivot, and solutions are scaled to make it 1."""
 
 
-class Row(int):
-    """A row of an LMI: the index-th of a numbered block. Rows are ordered by block and then by index."""
+class Row(NamedTuple):
+    """A row of an LMI: the one with this number in a numbered block."""
 
-    def __new__(cls, block: int, index: int) -> Row:
-        return super().__new__(cls, 1000 * block + index + 1)
-
-    @property
-    def block(self) -> int:
-        return self // 1000
-
-    @property
-    def index(self) -> int:
-        return self % 1000 - 1
+    block: int
+    number: int
 
 
 def times_rate(variable: int) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from flint import fmpq, fmpq_poly, fmpz_mat
 
@@ -17,6 +18,12 @@ def decimal(value: float, digits: int) -> fmpq:
         raise Unsupported("the numbers of this problem are beyond the range of floating point")
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     return fmpq(int(mantissa.replace(".", ""))) * fmpq(10) ** (int(exponent) - digits + 1)
+
+
+def decimal_above(value: float, digits: int) -> fmpq:
+    """The least decimal of this many significant digits that is at least this nonnegative value."""
+    nearest = decimal(value, digits)
+    return nearest if nearest >= from_float(value) else nearest + fmpq(10) ** (Decimal(value).adjusted() + 1 - digits)
 
 
 def complexity(value: fmpq) -> int:

@@ -139,7 +139,12 @@ def exact_point(found: Interior, preference: Preference, strict: bool = False) -
             first = _on_sparse_face(found, sparse, best, bool(zeros))
         if point := next(filter(None, chain(first, _inside(found, best, _BLENDS[-1:] if strict else _BLENDS))), None):
             return point
-    return rounded(face.lmi, face.solved, numeric, found.margin.point, _AT_CENTRE)
+    return central_point(found)
+
+
+def central_point(found: Interior) -> Combination | None:
+    """The coarsest rounding of the point of greatest margin that is a solution."""
+    return rounded(found.face.lmi, found.face.solved, found.numeric, found.margin.point, _AT_CENTRE)
 
 
 def _blend(found: Interior, best: Array, share: float, tolerances: Iterable[float]) -> Combination | None:

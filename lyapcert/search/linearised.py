@@ -18,7 +18,8 @@ from lyapcert.exact.positivity import semidefinite
 from lyapcert.exact.scalars import Scalar, Unsupported, enclose, to_float
 from lyapcert.model.forms import ATOM, Form, Term, Vector, dot, norm2, unit_vector
 from lyapcert.model.system import System
-from lyapcert.search.lmi import DECREASE, label
+from lyapcert.sdp.lmi import Row
+from lyapcert.search.lmi import DECREASE
 
 _MOST_CHOICES = 16
 _FLAT = fmpq(1, 2**70)
@@ -189,4 +190,4 @@ def slow_null_vectors(system: System, quadratics: Iterable[Quadratic], rate: Sca
     """A proof of the quadratics' own rate has no slack on their slow solutions, so its decrease annihilates them."""
     rows = set(range(len(system.rows)))
     vectors = (vector for quadratic in quadratics for vector in quadratic.slow_vectors(rate, rows))
-    return [Combination({label(DECREASE, row): x for row, x in vector.items()}) for vector in vectors]
+    return [Combination({Row(DECREASE, row): x for row, x in vector.items()}) for vector in vectors]

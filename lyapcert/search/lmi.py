@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from lyapcert.checker.obligations import Remainders, matrix_entry, remainders
+from lyapcert.checker.obligations import matrix_entry, remainders
 from lyapcert.checker.proof import Claim, Proof
-from lyapcert.exact.linear import ONE, ZERO, Combination
+from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar
 from lyapcert.model.forms import ATOM, Fact, Form, Term
 from lyapcert.model.system import System
-from lyapcert.sdp.lmi import Lmi, LmiBuilder, Row, times_rate
+from lyapcert.sdp.lmi import LmiBuilder, times_rate
 
 Argument = tuple[Proof, Claim]
 """What a search proposes to the checker."""
 
-STRIDE = 1000
 LOWER_BOUND, DECREASE, CLASSICAL, CLASSICAL_VALUES, SIGNS = range(5)
 """The blocks of the LMI of a proof. Number any further ones after SIGNS."""
-
-
-def label(block: int, row: int) -> int:
-    """The row of the LMI for a Gram row in a block. The constant, at ATOM, comes just before the block's others."""
-    return Row(block, row)
 
 
 @dataclass(frozen=True)
@@ -36,6 +30,7 @@ class Unknown:
     signed: bool
 
     def proof(self, factor: Scalar = ONE) -> Proof:
+        """The proof that has only this piece, with this factor."""
         value: Any = {self.piece: factor} if isinstance(self.piece, str) else self.piece * factor
         return Proof(**{self.field: value})
 
@@ -97,6 +92,7 @@ def _relevant(system: System, facts: Sequence[Fact], forms: Sequence[Form]) -> l
 def proof_of(
     found: Sequence[Unknown], values: Mapping[int, Scalar], contraction: Scalar, noise: Scalar = ZERO
 ) -> Proof:
+    """The proof in which each unknown has the value at its index."""
     fields: dict[str, Any] = {"lyapunov": Form(), "weight": ZERO, "noise": noise, "lower_bound": {}, "decrease": {}}
     for index, unknown in enumerate(found):
         if value := values.get(index):
@@ -107,12 +103,8 @@ def proof_of(
     return Proof(contraction=contraction, **fields)
 
 
-class ProofLmi(LmiBuilder):
-    """The LMI of a proof, read from the checker's own remainders, which are linear in the unknowns."""
-
-    def __init__(self, system: System) -> None:
-        super().__init__()
-        self.system = system
+class SumOfSquaresLmi(LmiBuilder):
+    """An LMI in which each block is the matrix of a form that must be a sum of squares."""
 
     def add_form(self, block: int, key: int, form: Form) -> None:
         """Add key * form to a remainder. It must be a sum of squares, so its function values must cancel."""
@@ -121,6 +113,14 @@ class ProofLmi(LmiBuilder):
                 self.add_entry(block, *entry[0], key, entry[1])
             else:
                 self.add_to_equation((block, term), key, coefficient)
+
+
+class ProofLmi(SumOfSquaresLmi):
+    """The LMI of a proof, read from the checker's own remainders, which are linear in the unknowns."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__()
+        self.system = system
 
     def add_unknown(
         self, key: int, unknown: Unknown, factor: Scalar = ONE, rate_key: int | None = None, shape: Scalar = ONE
@@ -156,41 +156,3 @@ class ProofLmi(LmiBuilder):
                 self.add_entry(CLASSICAL_VALUES, j, j, key, coefficient)
             else:
                 self.add_entry(CLASSICAL, i, j, key, coefficient if i == j else coefficient / 2)
-
-
-Cell = tuple[int, int] | tuple[None, int]
-"""A position in the LMI's matrix, or None and the label of a function value that must cancel."""
-
-
-def cells(system: System, parts: Remainders, lyapunov: Form | None = None) -> Iterator[tuple[Cell, Scalar]]:
-    """Where remainders go in the LMI. The classical family also keeps V's matrix and value terms nonnegative."""
-    for block, form in enumerate(parts):
-        for term, coefficient in form.items():
-            if entry := matrix_entry(term, coefficient):
-                yield (label(block, entry[0][0]), label(block, entry[0][1])), entry[1]
-            else:
-                yield (None, label(block, term[1])), coefficient
-    for term, coefficient in lyapunov.items() if lyapunov and system.problem.psd else ():
-        if term[0] == ATOM:
-            yield (label(CLASSICAL, STRIDE // 2 + term[1]),) * 2, coefficient
-        else:
-            yield (label(CLASSICAL, term[0]), label(CLASSICAL, term[1])), coefficient / (1 if term[0] == term[1] else 2)
-
-
-def table(system: System, found: Sequence[Unknown], shape: Scalar = ONE) -> dict[Cell, Combination]:
-    """Each cell as a combination of the unknowns, were they constant. ~v marks what the rate times `shape` adds."""
-    result: dict[Cell, Combination] = {}
-    for index, unknown in enumerate(found):
-        proof = unknown.proof()
-        for cell, value in cells(system, remainders(system, proof), proof.lyapunov):
-            result.setdefault(cell, Combination())[index] = value
-        for cell, value in cells(system, Remainders(Form(), proof.lyapunov * -shape)) if proof.lyapunov else ():
-            result.setdefault(cell, Combination())[~index] = value
-        if unknown.signed:
-            result[(label(SIGNS, index),) * 2] = Combination({index: ONE})
-    return result
-
-
-def lmi_of(cells_: Mapping[Cell, Combination]) -> Lmi:
-    entries = {(i, j): value for (i, j), value in cells_.items() if i is not None}
-    return Lmi(entries, [value for (i, _), value in cells_.items() if i is None])

@@ -7,7 +7,8 @@ from lyapcert.exact.linear import Combination, Subspace
 from lyapcert.exact.scalars import leading
 from lyapcert.model.forms import Vector, unit_vector
 from lyapcert.model.system import System
-from lyapcert.search.lmi import DECREASE, LOWER_BOUND, label
+from lyapcert.sdp.lmi import Row
+from lyapcert.search.lmi import DECREASE, LOWER_BOUND
 
 
 def directions(system: System) -> Iterator[Combination]:
@@ -21,7 +22,7 @@ def directions(system: System) -> Iterator[Combination]:
             count += 1
             coordinates.solve(reduced - unit_vector(-count), max(reduced))
     for key, block in product(range(-count, 0), (LOWER_BOUND, DECREASE)):
-        yield Combination({label(block, row): value[key] for row, value in coordinates.pivots.items() if key in value})
+        yield Combination({Row(block, row): value[key] for row, value in coordinates.pivots.items() if key in value})
 
 
 def _small_first(system: System) -> Iterator[Vector]:

@@ -68,6 +68,8 @@ class Strategy(ABC):
         """The theorem of the first proposal that the checker accepts."""
         try:
             for proof, claim in self.propose():
+                if not self.system.dynamics.can_start_at(claim.start):
+                    continue  # true, but only of the solution that stays at x*
                 try:
                     return check_theorem(write_certificate(self.system, proof, claim))
                 except CertificateError as refusal:
