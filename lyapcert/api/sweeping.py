@@ -14,13 +14,14 @@ from itertools import islice, product
 from typing import Any
 
 from lyapcert.api.certifying import certify_problem
-from lyapcert.api.sweeps import Sweep, cells, columns, point_of, result_of
+from lyapcert.api.sweeps import Sweep, columns, point_of, result_of, row, without_start
 from lyapcert.api.varying import Family, Interrupted, family_of
 from lyapcert.certificate import FORMAT
 from lyapcert.errors import ProblemError
 from lyapcert.language import value_text, write_problem
+from lyapcert.model.syntax import Problem
 from lyapcert.model.system import system_of
-from lyapcert.studies.sweep.journal import Journal
+from lyapcert.studies.sweep.journal import Journal, Layout
 from lyapcert.studies.sweep.points import Point, pack
 from lyapcert.studies.sweep.workers import Batch, on_executor, on_this_machine
 
@@ -70,7 +71,7 @@ def sweep(
         with ExitStack() as stack:
             journal = None
             if output is not None:
-                journal = Journal(stack.enter_context(_opened(output)), columns(family), _fingerprint(family))
+                journal = Journal(stack.enter_context(_opened(output)), _layouts(family))
                 _resume(family, journal, done, progress)
             pending, work = [values for values in done if not done[values]], partial(_certify_batch, family)
             batches = on_executor(work, pending, executor) if executor else on_this_machine(work, pending, workers)
@@ -78,7 +79,7 @@ def sweep(
             for points in stack.enter_context(closing(batches)):
                 done.update((point.values, point) for point in points)
                 if journal:
-                    journal.append((cells(point), point.packed) for point in points if point.packed)
+                    journal.append((row(family, point), point.packed) for point in points if point.packed)
                 count, failed = count + len(points), failed + sum(point.status != "certified" for point in points)
                 if progress:
                     progress(f"{count} of {len(done)} points, {count - failed} certified")
@@ -130,10 +131,21 @@ def _opened(path: Any) -> Any:
         raise ProblemError(f"cannot write to {os.fspath(path)!r}: {getattr(error, 'strerror', error)}") from None
 
 
-def _fingerprint(family: Family) -> str:
-    problem = write_problem(family.problem(["1"] * len(family.names)))
+def _layouts(family: Family) -> list[Layout]:
+    """That of a new file, and that of version 0.1, which had no constants and left the start out of a problem."""
+    problem = family.problem(["1"] * len(family.names))
+    without_constant = [name for name in columns(family) if name != "constant"]
+    return [
+        Layout(columns(family), _fingerprint(family, problem)),
+        Layout(without_constant, _fingerprint(family, without_start(problem))),
+    ]
+
+
+def _fingerprint(family: Family, problem: Problem) -> str:
     # The format of sweep files calls the default solver "clarabel", whichever it is.
-    identity = json.dumps([FORMAT, problem, family.names, family.rate, family.solver or "clarabel"], sort_keys=True)
+    identity = json.dumps(
+        [FORMAT, write_problem(problem), family.names, family.rate, family.solver or "clarabel"], sort_keys=True
+    )
     return "sha256:" + hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 

@@ -11,10 +11,12 @@ from typing import Any, overload
 
 from lyapcert.api.varying import Family, assignment
 from lyapcert.certificate import check_theorem
+from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.scalars import Unsupported, is_constant, text, to_float
 from lyapcert.language import read_scalar, write_problem
 from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.syntax import Problem
 from lyapcert.report.result import Result
 from lyapcert.studies.sweep.points import COLUMNS, Cell, Point, csv_line, pack, unpack
 
@@ -55,7 +57,7 @@ class Sweep(Sequence[Result]):
 
     def table(self) -> list[dict[str, Cell]]:
         """One row for each point. A parameter is a float where its value is a plain number, and text otherwise."""
-        return [dict(zip(self.columns, cells(point), strict=True)) for point in self.points]
+        return [row(self.family, point) for point in self.points]
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The table as CSV, which is also written to the path if one is given."""
@@ -70,10 +72,11 @@ class Sweep(Sequence[Result]):
             import pandas
         except ImportError:
             raise ProblemError("this needs pandas", None, "Install it with: pip install pandas") from None
-        return pandas.DataFrame(self.table(), columns=self.columns).astype({"rate": float, "noise_floor": float})
+        numbers = dict.fromkeys(("rate", "constant", "noise_floor"), float)
+        return pandas.DataFrame(self.table(), columns=self.columns).astype(numbers)
 
     def plot(self, axes: Any = None, value: str = "rate") -> Any:
-        """A curve over one parameter, or a heat map over two, of "rate" or "noise_floor". Returns the axes."""
+        """A curve over one parameter, or a heat map over two, of "rate", "constant" or "noise_floor". Returns axes."""
         from lyapcert.report.plots import plot_sweep
 
         places = [{typed: _cell(typed) for typed in axis} for axis in self.axes]
@@ -86,10 +89,10 @@ class Sweep(Sequence[Result]):
         kept = [
             i
             for i, name in enumerate(self.columns)
-            if name != "rate_exact" and any("".join(row[i : i + 1]) for row in rows[1:])
+            if name != "rate_exact" and any("".join(line[i : i + 1]) for line in rows[1:])
         ]
-        widths = {i: max(len("".join(row[i : i + 1])) for row in rows) for i in kept}
-        lines = ["  ".join("".join(row[i : i + 1]).ljust(widths[i]) for i in kept).rstrip() for row in rows]
+        widths = {i: max(len("".join(line[i : i + 1])) for line in rows) for i in kept}
+        lines = ["  ".join("".join(line[i : i + 1]).ljust(widths[i]) for i in kept).rstrip() for line in rows]
         return "\n".join([*lines, "", self._summary()]).lstrip()
 
     def _summary(self) -> str:
@@ -133,6 +136,11 @@ def cells(point: Point) -> list[Cell]:
     return [*map(_cell, point.values), *(getattr(point, column) for column in COLUMNS)]
 
 
+def row(family: Family, point: Point) -> dict[str, Cell]:
+    """One point's cells, by the names of their columns."""
+    return dict(zip(columns(family), cells(point), strict=True))
+
+
 def _cell(typed: str) -> float | str:
     try:
         value = Arithmetic({}, {}).scalar(read_scalar(typed, "t"))
@@ -146,22 +154,40 @@ def _short(cell: Cell) -> str:
 
 
 def point_of(values: tuple[str, ...], result: Result) -> Point:
-    """Asks nothing of the result that needs a ceiling or a limit."""
+    """The row of a result, with its certificate. It asks for nothing that needs a ceiling or a limit."""
+    if result.first_theorem and not _shows_its_bound(result.first_theorem):
+        result = replace(result, is_finished=True)
     wanted = None if result.wanted is None else text(result.wanted)
     certificate = result.theorem and dict(result.theorem.certificate)
     packed = pack({"values": values, "certificate": certificate, "tried": result.tried, "wanted": wanted})
     if not result.theorem:
         return Point(values, "uncertified", packed=packed)
     status: Any = result.status
-    return Point(values, status, result.decay, result.rate, result.rate_exact, result.noise_floor, None, packed)
+    rate = result.decay, result.rate, result.rate_exact
+    return Point(values, status, *rate, result.constant, result.noise_floor, packed=packed)
+
+
+def _shows_its_bound(theorem: Theorem) -> bool:
+    """Whether the table needs the least constant and floor. Finding them takes several times as long as the rate."""
+    system = theorem.system
+    return bool(system.problem.relative_to or system.noisy or system.dynamics.stochastic)
 
 
 def result_of(family: Family, content: Mapping[str, Any]) -> Result:
     """The result that a saved point holds. Its certificate is checked again, and must be of this problem."""
-    problem, certificate = family.problem(content["values"]), content["certificate"]
-    # A certificate that is text would be taken for a path.
-    theorem = check_theorem(dict(certificate)) if certificate else None
-    if theorem and write_problem(theorem.system.problem) != write_problem(problem):
-        raise CertificateError("the certificate is of another problem")
+    problem, theorem = family.problem(content["values"]), None
+    if content["certificate"]:
+        # A certificate that is text would be taken for a path.
+        certificate, written = dict(content["certificate"]), write_problem(problem)
+        if certificate["problem"] not in (written, write_problem(without_start(problem))):
+            raise CertificateError("the certificate is of another problem")
+        # What holds for every start holds for the typed one, which version 0.1 did not save.
+        theorem = check_theorem(certificate | {"problem": written})
     wanted = content["wanted"] and Arithmetic({}, {}).scalar(read_scalar(content["wanted"], problem.clock))
-    return Result(problem, theorem, tuple(map(str, content["tried"])), family.solver, wanted)
+    tried, is_finished = tuple(map(str, content["tried"])), theorem is None or _shows_its_bound(theorem)
+    return Result(problem, theorem, tried, family.solver, wanted, is_finished=is_finished)
+
+
+def without_start(problem: Problem) -> Problem:
+    """The problem without its initial conditions."""
+    return replace(problem, initial=())

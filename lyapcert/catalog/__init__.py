@@ -1,6 +1,5 @@
 """Named problems, as data. An entry holds arguments of `certify`, and never a rate."""
 
-import difflib
 import re
 import tomllib
 import unicodedata
@@ -38,6 +37,11 @@ def _tables() -> dict[str, tuple[str, dict[str, Any]]]:
     return {name: (group, table) for group, text in files.items() for name, table in tomllib.loads(text).items()}
 
 
+@cache
+def _names() -> dict[str, str]:
+    return {_letters(name): name for name in _tables()}
+
+
 def entries() -> list[Entry]:
     """The whole catalogue, group by group."""
     return [entry(name) for name in _tables()]
@@ -45,9 +49,11 @@ def entries() -> list[Entry]:
 
 def entry(name: str) -> Entry:
     """The entry of this name, whatever its case, spacing and dashes."""
-    names = {_letters(known): known for known in _tables()}
+    names = _names()
     if (letters := _letters(name[:200])) not in names:
-        close = difflib.get_close_matches(letters, names, 3) or [key for key in names if letters and letters in key][:3]
+        from difflib import get_close_matches  # only this error needs it
+
+        close = get_close_matches(letters, names, 3) or [key for key in names if letters and letters in key][:3]
         guess = f"Did you mean {' or '.join(repr(names[key]) for key in close)}? " if close else ""
         remedy = f"{guess}'lyapcert list' shows the catalogue. Equations need an '=', as in x' = -grad f(x)."
         raise ProblemError(f"there is no problem called {name[:60]!r}", None, remedy)

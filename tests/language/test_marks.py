@@ -2,13 +2,10 @@
 
 import random
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
 import lyapcert
-from lyapcert.api import sweeping
 from lyapcert.errors import ProblemError
 from lyapcert.language import read_problem, write_problem
 
@@ -434,35 +431,3 @@ def test_parameters_that_are_typed_with_a_time_are_reported():
     marked = {}
     read("x_{n+1} = x_n - a_n b^2(n) c grad f(x_n)", params="a b c", marked=marked)
     assert marked == {"a": "n", "b": "n"}
-
-
-SAVED_SWEEPS = {
-    "value-at-solution": {
-        "dynamics": "y[k] = x[k] + b*(x[k] - x[k-1]); x[k+1] = y[k] - grad f(y[k])/4",
-        "assume": "f: strongly_convex(1), smooth(4)",
-        "measure": "f(x) - f(x*)",
-        "over": {"b": ["0", "1/5"]},
-    },
-    "noise-matrix": {
-        "dynamics": r"dX_t = -\nabla_X f(X_t)dt + S(t, X_t)dB_t",
-        "assume": "f: strongly_convex(mu); S: noise(1)",
-        "measure": r"\mathbb{E}\|X_t - X^\star\|^2",
-        "over": {"mu": [1, 2]},
-    },
-    "douglas-rachford": {
-        "dynamics": "y[k] = prox(a*f, x[k]); z[k] = prox(a*g, 2*y[k] - x[k]); x[k+1] = x[k] + z[k] - y[k]",
-        "assume": "f: strongly_convex(1), smooth(2); g: convex",
-        "measure": "f(y) - f(y*) - <grad f(y*), y - y*>",
-        "over": {"a": ["1", "2"]},
-    },
-}
-
-
-@pytest.mark.parametrize("name", SAVED_SWEEPS)
-def test_a_released_sweep_resumes_without_a_search(name, tmp_path, monkeypatch):
-    saved = Path(__file__).parents[1] / "released" / "1" / f"sweep-{name}.csv"
-    output = Path(shutil.copy(saved, tmp_path))
-    monkeypatch.setattr(sweeping, "certify_problem", lambda *arguments: pytest.fail("a point was searched again"))
-    result = lyapcert.sweep(**SAVED_SWEEPS[name], output=output, workers=1)
-    assert [point.status for point in result.points] == ["certified", "certified"]
-    assert output.read_bytes() == saved.read_bytes()

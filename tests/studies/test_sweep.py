@@ -3,9 +3,11 @@
 import csv
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ import lyapcert
 from lyapcert import ProblemError
 from lyapcert.api import sweeping
 from lyapcert.cli import main
+from lyapcert.search import finishing
 from lyapcert.studies.sweep.points import csv_line, pack, unpack
 
 DESCENT, ASSUME, DISTANCE = "x[k+1] = x[k] - a*grad f(x[k])", "f: strongly_convex(1), smooth(L)", "|x - x*|^2"
@@ -201,3 +204,80 @@ def test_the_command_reads_lists_and_counts(capsys, typed, steps):
 def test_the_command_refuses_a_bad_grid(capsys, typed):
     assert main(["sweep", DESCENT, "--assume", ASSUME, "--set", "L=10", "--over", f"a={typed}"]) == 2
     assert "for a list" in capsys.readouterr().err
+
+
+SAVED_SWEEPS = {
+    "value-at-solution": {
+        "dynamics": "y[k] = x[k] + b*(x[k] - x[k-1]); x[k+1] = y[k] - grad f(y[k])/4",
+        "assume": "f: strongly_convex(1), smooth(4)",
+        "measure": "f(x) - f(x*)",
+        "over": {"b": ["0", "1/5"]},
+    },
+    "noise-matrix": {
+        "dynamics": r"dX_t = -\nabla_X f(X_t)dt + S(t, X_t)dB_t",
+        "assume": "f: strongly_convex(mu); S: noise(1)",
+        "measure": r"\mathbb{E}\|X_t - X^\star\|^2",
+        "over": {"mu": [1, 2]},
+    },
+    "douglas-rachford": {
+        "dynamics": "y[k] = prox(a*f, x[k]); z[k] = prox(a*g, 2*y[k] - x[k]); x[k+1] = x[k] + z[k] - y[k]",
+        "assume": "f: strongly_convex(1), smooth(2); g: convex",
+        "measure": "f(y) - f(y*) - <grad f(y*), y - y*>",
+        "over": {"a": ["1", "2"]},
+    },
+    "catalogue": {"dynamics": "polyak", "over": {"mu": [1, 4]}},
+    "typed-start": {
+        "dynamics": r"x_{k+1} = x_k + b(x_k - x_{k-1}) - \nabla f(x_k)/4, x_{-1} = x_0",
+        "assume": "f: strongly_convex(1), smooth(4)",
+        "over": {"b": [0, "1/10"]},
+    },
+}
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """The arguments of each search in this process."""
+    calls, certify = [], sweeping.certify_problem
+    monkeypatch.setattr(sweeping, "certify_problem", lambda *given: calls.append(given) or certify(*given))
+    return calls
+
+
+def released(name, folder):
+    return Path(shutil.copy(Path(__file__).parents[1] / "released" / "1" / f"sweep-{name}.csv", folder))
+
+
+@pytest.mark.parametrize("name", SAVED_SWEEPS)
+def test_a_released_sweep_resumes_without_a_search(name, tmp_path, searches):
+    output = released(name, tmp_path)
+    saved = output.read_bytes()
+    found = lyapcert.sweep(**SAVED_SWEEPS[name], output=output, workers=1)
+    assert not searches and output.read_bytes() == saved
+    rows = list(csv.DictReader(saved.decode().splitlines()))
+    assert [result.rate for result in found] == pytest.approx([float(row["rate"]) for row in rows], rel=1e-15)
+
+
+def test_a_released_sweep_grows_in_its_own_columns(tmp_path, searches):
+    output = released("catalogue", tmp_path)
+    for _ in range(2):
+        found = lyapcert.sweep("polyak", over={"mu": [1, 4, 9]}, output=output, workers=1)
+    rows = list(csv.DictReader(output.read_text().splitlines()))
+    assert len(searches) == 1 and all(result.problem.initial for result in found)
+    assert [(row["rate_exact"], row["error"], "constant" in row) for row in rows][2:] == [("4", "", False)]
+
+
+def test_a_file_with_another_start_is_refused(tmp_path):
+    arguments = {"assume": "f: strongly_convex(1)", "over": {"b": [2]}, "output": tmp_path / "sweep.csv"}
+    lyapcert.sweep("x'' + b*x' + grad f(x) = 0; x'(0) = 0", **arguments)
+    with pytest.raises(ProblemError, match="not the output"):
+        lyapcert.sweep("x'' + b*x' + grad f(x) = 0", **arguments)
+
+
+def test_only_noise_or_a_reference_makes_a_sweep_finish_its_theorems(monkeypatch):
+    finished, finish = [], finishing.finish
+    monkeypatch.setattr(finishing, "finish", lambda *given: finished.append(given) or finish(*given))
+    plain = lyapcert.sweep("polyak", over={"mu": [1, 4]}, workers=1)
+    assert [row["constant"] for row in plain.table()] == [None, None] and not finished
+    assert plain[0].bound and len(finished) == 1
+    # On x^2/2, the stationary mean of x^2 is s2/2.
+    noisy = lyapcert.sweep("sde-constant-step", over={"s2": [1, 2]}, workers=1)
+    assert [row["noise_floor"] for row in noisy.table()] == pytest.approx([0.5, 1]) and len(finished) == 3

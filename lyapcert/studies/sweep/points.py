@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from lyapcert.certificate import MOST_BYTES
 
-COLUMNS = ("status", "decay", "rate", "rate_exact", "noise_floor", "error")
+COLUMNS = ("status", "decay", "rate", "rate_exact", "constant", "noise_floor", "error")
 Cell = str | float | None
 
 
@@ -26,6 +26,7 @@ class Point:
     decay: str | None = None
     rate: float | None = None
     rate_exact: str | None = None
+    constant: float | None = None
     noise_floor: float | None = None
     error: str | None = None
     packed: str = ""

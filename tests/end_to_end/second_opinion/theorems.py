@@ -288,6 +288,8 @@ def read(text, point=None):
             parameters |= {left[1]: right for left, _, right in (relations(words[1]) if words[1] else [])}
             if words[2] and not is_met(words[2]):
                 raise Unreadable(f"the range {words[2]} leaves out {point}")
+        elif re.fullmatch(r"The start is .*\. The theorem holds for any start\.", heading):
+            continue  # So it is tried from any start. A corollary repeats the conditions that it needs.
         elif heading.startswith("Let "):
             applies, hypotheses = is_met(heading.removeprefix("Let ")), shared
         elif heading == "Assume the following.":
