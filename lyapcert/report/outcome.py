@@ -25,7 +25,7 @@ _ROUNDED = (
     " Long numbers in the rate and the bound are rounded to six digits, the safe way."
     " The certificate has the exact ones."
 )
-_TIGHT = "Tight: to a relative 1e-4, no theorem has a higher rate in this kind of decay."
+_TIGHT = "Tight: to a relative 1e-4, no theorem has a higher rate in this kind of decay{}."
 
 
 def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[Block]:
@@ -88,7 +88,8 @@ def _said(text: str) -> Block:
 def _slow_function(found: Findings) -> list[Block]:
     if found.slow_function is None:
         return [words("No slow function was found.")]
-    verdicts = {True: [_TIGHT], False: ["Not known to be tight."], None: []}
+    tight = _TIGHT.format(", at this stretch" * (found.decay == "stretched"))
+    verdicts = {True: [tight], False: ["Not known to be tight."], None: []}
     return [_said(str(found.slow_function)), *map(words, verdicts[found.tight])]
 
 

@@ -278,7 +278,7 @@ def test_time_to_accuracy_below_the_floor_asks_for_less_noise():
     assert (accuracy.time, accuracy.noise_factor) == (None, pytest.approx(0.1))
 
 
-@pytest.mark.parametrize("initial", [{"x": [1, 2]}, {"x": [1, 2], "x*": [0]}, {"x": "a", "x*": 0}, math.nan, None])
+@pytest.mark.parametrize("initial", [{"x": [1, 2]}, {"x": [1, 2], "x*": [0]}, {"x": "a", "x*": 0}, math.nan, "a"])
 def test_faulty_initial_data_are_refused(initial):
     with pytest.raises(ProblemError, match="initial data"):
         certify("nesterov").time_to_accuracy(0.1, initial)

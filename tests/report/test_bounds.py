@@ -205,7 +205,7 @@ def test_hypotheses(dynamics, assume, more, phrases):
 
 
 def test_a_rounded_progress_is_not_negative_at_the_start():
-    found = lyapcert.certify("x' = -grad f(x)/sqrt(t + 2)", assume="f: lojasiewicz(1, 0.95)").certificate
+    found = lyapcert.certify("x' = -grad f(x)/sqrt(t + 2)", assume="f: lojasiewicz(1, 0.95)").first_theorem.certificate
     for start in (1, 7, 1000):
         for progress in ("sqrt(t + 2)", "(t + 2)^0.4667/3", "0.123456789*sqrt(t + 2)"):
             text = bound_text(check(altered(found, start=str(start), progress=progress, rate="1/2")))
