@@ -30,7 +30,7 @@ STARTS = {
     (FLOW, "x'(0) = 0"): [r"\dot x_0 = 0", "x(0) in R^n, x'(0) = 0", "x'(0) = 0; x'(0) = 0"],
     (FLOW, "x(1) = x_0; x'(1) = x_1"): [r"x(1.0) = x_0, \dot x(1) = x_1"],
     (FLOW, "x(1/2) = u; x'(1/2) = -2*grad f(u)"): [r"x(0.5) = u, \dot x(1/2) = -2\nabla f(u)"],
-    (FLOW, "x(t_0) = x_0; x'(t_0) = x_0'"): [
+    (FLOW, "x(t_0) = x_0; x'(t_0) = x_0_prime"): [
         r"x(t_0) = x_0, \dot x(t_0) = \dot x_0",
         r"x_{t_0} = x_0, \dot x_{t_0} = x_0'",
     ],
@@ -110,6 +110,11 @@ ANCHORED = "x' = -A(x) - (x - x_0)/t; x_0' = 0"
 )
 def test_an_anchor_is_a_state_that_stays_at_the_start(typed, plain):
     assert write_problem(read(typed))["dynamics"] == plain
+
+
+def test_an_arbitrary_velocity_is_not_that_of_the_anchor():
+    written = write_problem(read(r"\ddot x = -A(x) - (x - x_0)/t, x(1) = x_0, \dot x(1) = \dot x_0"))
+    assert written["dynamics"].endswith("x_0' = 0; x(1) = x_0(1); x'(1) = x_0_prime")
 
 
 @pytest.mark.parametrize("anchor", ["x[0]", "x_0", "x_0[k]"])

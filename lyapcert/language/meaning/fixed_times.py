@@ -50,6 +50,11 @@ def numbered_state(name: str, roles: Roles) -> tuple[str, Value] | None:
     return (match[1], Value(fmpq(int(match[2])))) if match and match[1] in roles.states else None
 
 
+def arbitrary_vector(name: str, primes: int, place: Place | None) -> Symbol:
+    """The x_0' of x'(0) = x_0' is a vector of its own, and no derivative of an anchor x_0."""
+    return Symbol("vector", name + "_prime" * primes, place=place)
+
+
 def _undeclared(head: Factor, word: Word, rest: deque[Factor], roles: Roles) -> Node | None:
     if roles.has_role(word.name):
         return None
@@ -58,7 +63,7 @@ def _undeclared(head: Factor, word: Word, rest: deque[Factor], roles: Roles) -> 
     is_label = numbered and is_flow and (numbered[1] != TIME_ZERO or (numbered[0], word.primes) in roles.started)
     if numbered and not is_label:
         return _at(numbered[0], word.primes, numbered[1], head.place, roles)
-    vector = Symbol("vector", word.name + "'" * word.primes, place=head.place)
+    vector = arbitrary_vector(word.name, word.primes, head.place)
     if roles.part == "condition":
         # A name before another factor, or under a fraction bar, is a parameter that lacks its value.
         is_last = not (rest and rest[0].join != "/") and head.join != "/" and not head.marks

@@ -14,7 +14,7 @@ from lyapcert.language import limits
 from lyapcert.language.grammar.parser import Factor, Group, Statement, Sum, Term, parse
 from lyapcert.language.grammar.words import Word
 from lyapcert.language.meaning.expressions import expression
-from lyapcert.language.meaning.fixed_times import TIME_ZERO, numbered_state
+from lyapcert.language.meaning.fixed_times import TIME_ZERO, arbitrary_vector, numbered_state
 from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.meaning.trees import is_coefficient, used_names
 from lyapcert.language.spelling.source import Source, typed
@@ -70,7 +70,7 @@ def _chain(start: Source, roles: Roles, unused: list[Source]) -> list[Relation]:
         unused.append(start)
     if not links and first.time != TIME_ZERO:
         # All that it says is when time starts.
-        links.append(("=", Symbol("vector", f"{first.variable.name}_start" + "'" * first.variable.order)))
+        links.append(("=", arbitrary_vector(f"{first.variable.name}_start", first.variable.order, first.place)))
     return [Relation(first, sign, right, place=start.place()) for sign, right in links]
 
 
@@ -93,8 +93,9 @@ def _side(side: Sum, statement: Statement, roles: Roles) -> Node:
         case _:
             sums = [side]
     nodes = [expression(statement._replace(sides=[terms], signs=[]), roles) for terms in sums]
+    fixed = {id(node.variable) for node in walk(*nodes) if isinstance(node, At)}
     for node in walk(*nodes):
-        if isinstance(node, Variable) and not any(isinstance(at, At) and at.variable is node for at in walk(*nodes)):
+        if isinstance(node, Variable) and id(node) not in fixed:
             remedy = "Give every state in it its time, as in x[0] or x(0)."
             raise ProblemError(f"in an initial condition, '{typed(node.place)}' has no fixed time", node.place, remedy)
     if len(nodes) == 1 and not is_coefficient(nodes[0]):
