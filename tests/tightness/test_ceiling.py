@@ -195,7 +195,8 @@ def test_no_theorem_beats_a_ceiling_or_a_limit(seed):
 def test_a_stretched_ceiling_names_its_stretch():
     """exp(-4 sqrt(t)) is the truth, and it falls faster than exp(-5 t^(1/4))."""
     result = lyapcert.certify("x' = -grad f(x)/sqrt(t)", assume="f: pl(1)")
-    slower = lyapcert.check({**result.certificate, "rate": "5", "stretch": "1/4", "start": "1", "shift": "0"})
+    changes = {"rate": "5", "stretch": "1/4", "start": "1", "shift": "0"}
+    slower = lyapcert.check({**result.first_theorem.certificate, **changes})
     assert slower.claim.rate > result.ceiling_proof.rate == 4
     assert "than 4 at the stretch 1/2" in str(result.ceiling_proof)
 

@@ -14,7 +14,7 @@ from lyapcert.exact.scalars import Scalar, is_constant, sign, to_float
 from lyapcert.model.forms import Form
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.faces import interior, on_face_of
+from lyapcert.sdp.faces import interior
 from lyapcert.sdp.rates import maximise_rate
 from lyapcert.sdp.recentring import thin_point
 from lyapcert.sdp.recognition import complexity, decimal
@@ -30,8 +30,6 @@ GAP = 3e-7
 """How far above a proved rate, as a share of it, a ceiling is sought. The manual promises less than 1e-6."""
 SIMPLE = 10**8
 """A proved rate whose numerator times denominator exceeds this is a decimal below the best, and so no ceiling."""
-WIDER = fmpq(1, 16)
-"""At a rate that is higher by this share the dual has room, so the face that it is still confined to stands out."""
 HEADROOM = 1.1
 """The search for the lowest ceiling starts at this multiple of a rate that is known."""
 
@@ -44,16 +42,11 @@ class ConstantDual:
         self.quadratic_rate, self.quadratics = slowest(system)
 
     def without_decay(self) -> Iterator[Candidate]:
-        """Candidates for the ceiling 0. Rational points come first, since they make the shorter certificate."""
-        never_decays = self.quadratic_rate is not None and sign(self.quadratic_rate) <= 0
-        is_rational = isinstance(self.quadratic_rate, fmpq)
-        if never_decays and is_rational:
+        """Candidates for the ceiling 0."""
+        if self._quadratics_are_within(ZERO):
             yield from self.on_quadratics()
         yield from self.at_rate(ZERO)
-        if never_decays and not is_rational:
-            yield from self.on_quadratics()
         yield from self.at_rate(ZERO, measured_at_rest=True)
-        yield from self.in_high_precision(ZERO)
 
     def lowest(self, proved: Scalar | None) -> Iterator[Candidate]:
         """Candidates from the lowest up: at the proved rate, just above it, and then wherever a search finds one."""
@@ -94,11 +87,7 @@ class ConstantDual:
     def in_high_precision(self, rate: Scalar) -> Iterator[Candidate]:
         """At a rate so close to the best that the solutions are too few for floats to find."""
         with suppress(*FAILURES):
-            pencil = self.dual.pencil(rate, self.dual.slow_measure)
-            solution = thin_point(lmi := pencil.at(ZERO), self.backend)
-            if not solution and rate and (reduced := on_face_of(pencil.at(-rate * WIDER), lmi, self.backend)):
-                solution = thin_point(reduced, self.backend)
-            if solution:
+            if solution := thin_point(self.dual.pencil(rate, self.dual.slow_measure).at(ZERO), self.backend):
                 yield rate, self.dual.points(solution)
 
     def minimised(self, high: Scalar, low: Scalar) -> Iterator[Candidate]:
@@ -107,10 +96,7 @@ class ConstantDual:
         if (room := to_float(high - low)) <= 0:
             return
         if found := maximise_rate(self.dual.pencil(high, self.dual.slow_measure), self.backend, room):
-            for distance, solution in found.solutions():
-                if distance != found.rate:
-                    yield from self.in_high_precision(high - found.rate)
-                yield high - distance, self.dual.points(solution)
+            yield from ((high - distance, self.dual.points(solution)) for distance, solution in found.solutions())
 
     @cached_property
     def dual(self) -> Dual:

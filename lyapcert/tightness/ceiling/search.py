@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from flint import fmpq
 
@@ -25,7 +26,7 @@ from lyapcert.tightness.ceiling.constant_dual import Candidate, ConstantDual
 from lyapcert.tightness.ceiling.time_varying_dual import TimeVaryingDual
 from lyapcert.tightness.dual_points import FAILURES
 
-GAPS = (7e-7, 8), (1e-4, 6), (3e-2, 3)
+GAPS = (7e-7, 8), (1e-5, 7), (1e-4, 6), (3e-2, 3)
 """How far above the proved rate a time-varying ceiling is sought, each share with the digits that it needs."""
 CONCEDED = fmpq(1, 40)
 """A theorem may fall short of a simple rate, which it only approaches, by this share."""
@@ -77,9 +78,10 @@ def _time_varying(system: System, backend: Backend, proved: Claim) -> Iterator[C
         for base in (proved.rate, simplest_between(proved.rate, proved.rate * (1 + CONCEDED))):
             rates |= {base, *(decimal(to_float(base) * (1 + gap), digits) for gap, digits in GAPS)}
     *tighter, loosest = sorted(rates)
-    if at_loosest := dual.at(loosest):
-        yield from ((rate, points) for rate in tighter if (points := dual.at(rate)))
-        yield loosest, at_loosest
+    at_loosest = dual.at(loosest)
+    if coarsest := next(at_loosest, None):
+        yield from ((rate, points) for rate in tighter for points in dual.at(rate))
+        yield from ((loosest, points) for points in chain([coarsest], at_loosest))
 
 
 def _first_checked(system: System, kind: Claim, candidates: Iterable[Candidate]) -> Ceiling | None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from flint import fmpq
 
@@ -61,13 +61,17 @@ class TimeVaryingDual:
         self.entries = {position: self._series(entry) for position, entry in lmi.entries.items()}
         self.equalities = [part for equality in lmi.equalities for _, part in self._series(equality).terms]
 
-    def at(self, rate: Scalar) -> DualPoints | None:
-        """Points that should prove this rate to be a ceiling. None proves nothing."""
-        if (found := leading_order(self.entries, self.equalities, rate, self.backend).interior) is None:
-            return None
-        if not (numbers := rounded(found.face.lmi, found.face.solved, found.numeric, found.margin.point, ROUNDINGS)):
-            return None
-        return self.dual.points({variable: at_rate(x, rate).at(numbers) for variable, x in self.values.items()})
+    def at(self, rate: Scalar) -> Iterator[DualPoints]:
+        """Points that should prove this rate to be a ceiling, ever more finely rounded.
+
+        A coarse rounding may make a leading term zero, which leaves the sign to the next term. Only the checker tells.
+        """
+        found = leading_order(self.entries, self.equalities, rate, self.backend).interior
+        if found is None:
+            return
+        for tolerance in ROUNDINGS:
+            if numbers := rounded(found.face.lmi, found.face.solved, found.numeric, found.margin.point, [tolerance]):
+                yield self.dual.points({variable: at_rate(x, rate).at(numbers) for variable, x in self.values.items()})
 
     def _powers(self) -> list[tuple[int, fmpq]]:
         """Each variable of the dual with each exponent that it may have, but for those that will be solved for."""
