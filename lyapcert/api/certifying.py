@@ -16,6 +16,7 @@ from lyapcert.model.system import System, system_of
 from lyapcert.report.result import Result
 from lyapcert.sdp.backends import backend
 from lyapcert.search.driver import search
+from lyapcert.studies.measures import with_default_measure
 
 __all__ = ["arguments_of", "certify", "certify_problem"]
 
@@ -42,7 +43,8 @@ def certify(
         dynamics: equations, a name from the catalogue, or a TOML file. Other arguments override what those two hold.
         assume: the classes of the functions, operators and noises, as in "f: strongly_convex(mu), smooth(L)".
         params: exact values, or formulas in other parameters and in t or k.
-        measure: what to bound. By default f(x) - f* where there is one function, else |x - x*|^2.
+        measure: what to bound. By default f(x) - f* for one function. Otherwise it is |x - x*|^2 if an assumption may
+            make the solution unique, and else the gap of the sum of the functions, or the squared residual.
         lyapunov: verify this V instead of searching for one.
         relative_to: what the bound from the start is a multiple of, as in "|x[0] - x*|^2".
         rate: verify this rate instead of maximising it.
@@ -71,7 +73,7 @@ def certify(
         classes=classes,
     )
     rate, solver = arguments.pop("rate", None), arguments.pop("solver", None)
-    return certify_problem(read_problem(**arguments), rate, solver, progress)
+    return certify_problem(with_default_measure(read_problem(**arguments)), rate, solver, progress)
 
 
 def certify_problem(

@@ -11,8 +11,10 @@ from lyapcert.errors import ProblemError
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.language import read_problem, read_scalar, value_text, value_texts
 from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.printing import show
 from lyapcert.model.syntax import Problem
 from lyapcert.sdp.backends import backend
+from lyapcert.studies.measures import with_default_measure
 
 
 class Interrupted(KeyboardInterrupt):
@@ -65,7 +67,10 @@ def family_of(dynamics: Any, over: object, given: Mapping[str, Any], example: st
     rate, solver = arguments.pop("rate", None), arguments.pop("solver", None)
     backend(solver)
     family = Family(arguments, tuple(varied), None if rate is None else value_text(rate, "the rate"), solver)
-    family.problem(list(varied.values()))
+    # All points get one measure, so that their rates can be compared.
+    problem = family.problem(list(varied.values()))
+    if problem.measure is None and (measure := with_default_measure(problem).measure):
+        arguments["measure"] = show(measure, problem.clock)
     return family
 
 

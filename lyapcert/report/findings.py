@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from lyapcert.checker.ranges import RangeTheorem
     from lyapcert.sdp.backends import Backend
     from lyapcert.studies.formulas import Conjecture
-    from lyapcert.tightness.counterexample.search import Counterexample
+    from lyapcert.studies.nearby import Nearby
+    from lyapcert.tightness.counterexample.shown import Counterexample
     from lyapcert.tightness.slow_functions.solution import SlowSolution
 
 Status = Literal["certified", "bound_only", "no_certificate", "undecided"]
@@ -195,6 +196,15 @@ class Findings:
         from lyapcert.tightness.counterexample.search import counterexample
 
         return counterexample(self.system, self._backend(), self.wanted)
+
+    @cached_property
+    def nearby(self) -> list[Nearby]:
+        """Without a theorem: questions that differ from this one in one way, each with the theorem that it has."""
+        if self.first_theorem or self.problem.region or self.checked_ceiling:
+            return []
+        from lyapcert.studies.nearby import nearby_theorems
+
+        return nearby_theorems(self.system, self._backend(), has_rate=self.wanted is not None)
 
     @cached_property
     def slow_function(self) -> SlowSolution | None:

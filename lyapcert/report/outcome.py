@@ -116,8 +116,15 @@ def _no_theorem(found: Findings, tight: bool) -> list[Block]:
     if tight and not found.problem.region:
         blocks += _slow_function(found)
     if found.checked_ceiling is None and not found.conjecture:
-        blocks.append(words(_advice(found)))
+        blocks += _nearby(found) or [words(_advice(found))]
     return blocks
+
+
+def _nearby(found: Findings) -> list[Block]:
+    items = [
+        Block("item", (f"With {change}: ", *TheoremWriter(theorem).summary(), ".")) for change, theorem in found.nearby
+    ]
+    return [words("Nearby questions that have a theorem:"), *items] if items else []
 
 
 def _verdict(found: Findings) -> Sentence:

@@ -1,0 +1,131 @@
+"""The measure of a problem that names none, and the other measures that suit it.
+
+The model's own default is f(x) - f* for one function, and otherwise the squared distance to the solution. Saved
+certificates rely on that. But if every class holds the function 0, then every point may be a solution, and the distance
+to one of them has no rate. The problem then gets the gap of the sum or the squared residual, written out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from flint import fmpq
+
+from lyapcert.errors import ProblemError
+from lyapcert.exact.linear import ONE, ZERO
+from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign, tree
+from lyapcert.model.dynamics import Dynamics
+from lyapcert.model.oracles import Oracle
+from lyapcert.model.syntax import Call, Node, Operation, Problem, Symbol, Variable, difference, squared_norm, walk
+from lyapcert.model.system import System, system_of
+
+STAND_IN = fmpq(1009, 1013)
+"""The value of each parameter that has a range. It is positive, below 1, and special to no method."""
+
+
+def with_default_measure(problem: Problem) -> Problem:
+    """The problem, with a measure where it has none and the model's own could have no rate."""
+    calls = [node for node in walk(*problem.equations) if isinstance(node, Call)]
+    is_one_function = len({call.name for call in calls}) == 1 and calls[0].kind not in ("operator", "resolvent")
+    if problem.measure is not None or is_one_function:
+        return problem
+    # A fault of the problem is reported by whoever builds it next.
+    with suppress(ProblemError, Unsupported):
+        dynamics = _system_at_a_point(problem).dynamics
+        if all(map(_holds_zero, dynamics.oracles.values())):
+            return replace(problem, measure=gap(dynamics) or residual(dynamics))
+    return problem
+
+
+def other_measures(system: System) -> Iterator[Node]:
+    """The usual measures of such a problem, from the one that says the most. Its own may be among them."""
+    dynamics = system.dynamics
+    name = dynamics.first_state()
+    yield squared_norm(difference(dynamics.current(name), Symbol("equilibrium", name)))
+    yield from filter(None, [gap(dynamics), residual(dynamics)])
+
+
+def _system_at_a_point(problem: Problem) -> System:
+    if not problem.region:
+        return system_of(problem)
+    ranged = {node.name for node in walk(*problem.region) if isinstance(node, Symbol)} - dict(problem.params).keys()
+    return System(replace(problem, region=()), dict.fromkeys(ranged, STAND_IN))
+
+
+def _holds_zero(oracle: Oracle) -> bool:
+    if oracle.quadratics is not None:
+        low, high = oracle.quadratics
+        return sign(low or ZERO) <= 0 <= sign(high or ZERO)
+    from lyapcert.tightness.membership import has_quadratic
+
+    return has_quadratic(oracle, ZERO)
+
+
+def gap(dynamics: Dynamics) -> Node | None:
+    """The sum of the functions at one point, less its least value. None if it may be infinite at every iterate.
+
+    A function that is used only through prox is finite at the result of that step, and at means of such results. So
+    there may be one such function, and not two.
+    """
+    oracles = dynamics.oracles.values()
+    nonsmooth = [oracle for oracle in oracles if not oracle.single_valued]
+    if not all(oracle.is_function for oracle in oracles) or len(nonsmooth) > 1:
+        return None
+    point = _resting_state(dynamics) or _sampled_point(dynamics, _first_call(dynamics, [*nonsmooth, *oracles][0]))
+    weights = _weights(dynamics).items()
+    values = [_times(weight, Call("value", name, (point,))) for name, weight in weights]
+    optima = [Operation("negation", (_times(weight, Symbol("optimum", name)),)) for name, weight in weights]
+    return Operation("sum", (*values, *optima))
+
+
+def residual(dynamics: Dynamics) -> Node:
+    """The squared norm of what vanishes at a solution.
+
+    That is the sum of the operators at one point, if all are single-valued. For one that is not, it is the move that
+    its resolvent makes. A splitting has the move of its first state, which is the residual of its fixed point.
+    """
+    oracles = list(dynamics.oracles.values())
+    call = _first_call(dynamics, oracles[0])
+    if all(oracle.single_valued for oracle in oracles):
+        point = _resting_state(dynamics) or _sampled_point(dynamics, call)
+        terms = [_times(x, dynamics.oracles[name].gradient_at(point)) for name, x in _weights(dynamics).items()]
+        return squared_norm(Operation("sum", tuple(terms)) if len(terms) > 1 else terms[0])
+    if len(oracles) > 1:
+        state = dynamics.current(dynamics.first_state())
+        return squared_norm(difference(replace(state, order=state.order + 1), state))
+    argument, step = call.arguments
+    move = difference(_sampled_point(dynamics, call), argument)
+    # A step that fades would make the move small by itself.
+    return squared_norm(move if is_constant(dynamics.scalar(step)) else Operation("quotient", (move, step)))
+
+
+def _weights(dynamics: Dynamics) -> dict[str, Scalar]:
+    """Those of the sum that the dynamics minimises, in the order of the assumptions. The first is 1."""
+    weights = dynamics.rest.weights
+    names = [name for name in dict.fromkeys([*dynamics.properties, *weights]) if name in weights]
+    return {name: weights[name] / weights[names[0]] for name in names}
+
+
+def _resting_state(dynamics: Dynamics) -> Node | None:
+    """The first true state that tends to the solution."""
+    names = [name for name in dynamics.resting_states() if not dynamics.is_auxiliary(name)]
+    return dynamics.current(names[0]) if names else None
+
+
+def _first_call(dynamics: Dynamics, oracle: Oracle) -> Call:
+    return next(node for node in dynamics.used if isinstance(node, Call) and node.name == oracle.name)
+
+
+def _sampled_point(dynamics: Dynamics, call: Call) -> Node:
+    """The argument of a gradient or the result of a proximal step, by its name if an equation gives it one."""
+    if call.kind not in ("prox", "resolvent"):
+        return call.arguments[0]
+    sides: Sequence[tuple[Node, Node]] = [(equation.left, equation.right) for equation in dynamics.problem.equations]
+    named = (one for pair in sides for one, other in (pair, pair[::-1]) if other == call and isinstance(one, Variable))
+    return next(named, call)
+
+
+def _times(weight: Scalar, node: Node) -> Node:
+    return node if weight == ONE else Operation("product", (tree(weight), node))
