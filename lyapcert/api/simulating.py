@@ -8,11 +8,11 @@ from dataclasses import fields, replace
 from typing import Any
 
 from lyapcert.api.certifying import arguments_of, certify
-from lyapcert.certificate import check
-from lyapcert.errors import CertificateError, ProblemError
+from lyapcert.errors import ProblemError
 from lyapcert.language import read_problem
 from lyapcert.report.result import Result
 from lyapcert.report.simulation import Simulation, simulation_of
+from lyapcert.studies.measures import with_default_measure
 from lyapcert.studies.simulate.options import Options
 from lyapcert.studies.simulate.slow_solutions import end_of_run, options_of
 
@@ -61,7 +61,8 @@ def _result(dynamics: str | os.PathLike[str] | Result, given: Mapping[str, Any],
     _require_values(arguments.get("for_all"))
     if bound:
         return certify(**arguments)
-    return Result(read_problem(**{key: value for key, value in arguments.items() if key not in ("rate", "solver")}))
+    problem = read_problem(**{key: value for key, value in arguments.items() if key not in ("rate", "solver")})
+    return Result(with_default_measure(problem))
 
 
 def _require_values(region: object) -> None:
@@ -74,21 +75,9 @@ def _slowest(result: Result, chosen: Mapping[str, Any]) -> Simulation:
     if (slow := result.slow_function) is None:
         raise ProblemError("no slow function is known for this problem", None, "Choose a function by name.")
     options = replace(options_of(slow), **chosen)
-    if result.theorem and "begin" not in chosen:
-        result = _starting_by(result, slow.begin + result.system.dynamics.lookback)
     if "until" not in chosen:
         if slow.kind == "asymptotic" and not slow.system.clock.step:
             options = replace(options, until=end_of_run(slow, SHOWN_E_FOLDS))
         if options.until is not None and options.until <= max(result.start or 0, options.begin or 0):
             options = replace(options, until=None)
     return simulation_of(result, options, with_noise=slow.noisy or "noise" in chosen)
-
-
-def _starting_by(result: Result, start: int) -> Result:
-    """The result with a theorem that starts no earlier than this. The checker accepts the same proof from then on."""
-    if (result.start or 0) >= start:
-        return result
-    try:
-        return Result.of(check({**(result.certificate or {}), "start": str(start)}))
-    except CertificateError:
-        return Result(result.problem)

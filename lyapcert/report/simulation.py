@@ -11,13 +11,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from lyapcert.checker.kernel import Theorem
+from lyapcert.checker.statement import Statement, statement_of
+from lyapcert.exact.rounding import from_float
 from lyapcert.exact.scalars import to_float
 from lyapcert.model.decays import DecayName
 from lyapcert.model.printing import show
 from lyapcert.model.syntax import Problem
 from lyapcert.model.system import System
-from lyapcert.report.axes import BLUE, GREEN, PLAIN_TEXT, RED, add_legend, ready_axes
-from lyapcert.report.bounds import bound_value, time_to_accuracy
+from lyapcert.report.axes import BLUE, GREEN, ORANGE, PLAIN_TEXT, RED, add_legend, ready_axes
+from lyapcert.report.bounds import time_to_accuracy, value_of
 from lyapcert.sdp.floats import quietly
 from lyapcert.studies.functions import Array
 from lyapcert.studies.simulate.options import Options
@@ -27,6 +29,8 @@ FALSE_ALARM = 1e-7
 """The chance that sampling alone makes a mean exceed its bound at one time. A run records some hundreds of times."""
 PAST_ARRIVAL = 1.2
 """Where the bound reaches zero in finite time, a default run lasts this multiple of that time."""
+INSTANT = 1e-9
+"""Makes a run that only reaches the start long enough for an integrator to set out."""
 TABLE_ROWS = 6
 SHOWN_TIMES, SHOWN_BELOW_BOUND, SHOWN_BAND = 1e-3, 1e-6, 0.1
 """Where logarithmic axes end: as shares of the last time, of the least bound, and for the band of the mean."""
@@ -89,6 +93,7 @@ class Simulation(Trajectory):
 
         return {
             **{key: listed(getattr(self, key)) for key in ("times", "measure", "lyapunov", "bound")},
+            **({"second": listed(self.lyapunov_functions["W"])} if "W" in self.lyapunov_functions else {}),
             "band": None if self.band is None else [listed(side) for side in self.band],
             **{key: getattr(self, key) for key in ("functions", "paths", "no_bound", "stopped", "failure")},
         }
@@ -101,7 +106,7 @@ class Simulation(Trajectory):
     def _table(self) -> list[str]:
         columns = {self.result.problem.clock: self.times, self.measure_text: self.measure}
         columns |= {} if self.band is None else {"+/- (95%)": self.band[1] - self.measure}
-        columns |= {name: x for name, x in (("V", self.lyapunov), ("bound", self.bound)) if x is not None}
+        columns |= {**self.lyapunov_functions, **({} if self.bound is None else {"bound": self.bound})}
         marks = np.linspace(self.times[0], self.times[-1], TABLE_ROWS)
         rows = np.unique(abs(self.times - marks[:, None]).argmin(axis=1))
         cells = [[name, *("" if math.isnan(x) else f"{x:.5g}" for x in xs[rows])] for name, xs in columns.items()]
@@ -141,8 +146,9 @@ class Simulation(Trajectory):
         drawn_bound = np.empty(0)
         if self.bound is not None:
             drawn_bound = draw(self.bound, linestyle="--", color=RED, label="certified bound", zorder=3)
-            if self.lyapunov is not None and not np.allclose(self.lyapunov, self.measure, atol=0):
-                draw(self.lyapunov, color=GREEN, linewidth=1, label="mean of V" if self.paths > 1 else "V")
+            for (name, values), colour in zip(self.lyapunov_functions.items(), (GREEN, ORANGE), strict=False):
+                if not np.allclose(values, self.measure, atol=0):
+                    draw(values, color=colour, linewidth=1, label=f"mean of {name}" if self.paths > 1 else name)
         draw(self.measure, color=BLUE, label=self.measure_text)
         if self.band is not None:
             low, high = np.maximum(self.band, self.measure * SHOWN_BAND)[:, shown]
@@ -166,35 +172,44 @@ def simulation_of(result: Answer, options: Options | None = None, with_noise: bo
     if theorem and result.decay == "finite_time" and options.until is None and (end := _past_arrival(theorem, run)):
         run = Run(result.system, theorem, replace(options, until=end), with_noise)
     path = run.trajectory()
-    bound, no_bound = _bound(theorem, path)
+    bound, no_bound = _bound(theorem, run, path)
     failure = path.stopped or (None if bound is None else _excess(run, path, bound))
     return Simulation(**vars(path), result=result, bound=bound, no_bound=no_bound, failure=failure)
 
 
+def _statement_from(theorem: Theorem, start: float) -> Statement:
+    """The theorem in terms of V at this time, which is its own start or a later one."""
+    if start <= to_float(theorem.claim.start):
+        return theorem.statement
+    return statement_of(theorem.system, theorem.proof, replace(theorem.claim, start=from_float(start)), theorem.floor)
+
+
+def _first_value(path: Trajectory, start: float) -> float:
+    """The greatest of the Lyapunov functions at the start."""
+    return float(np.max([values[path.times >= start][0] for values in path.lyapunov_functions.values()]))
+
+
 def _past_arrival(theorem: Theorem, run: Run) -> float | None:
     """A little after the bound reaches zero. A run up to the theorem's start gives the V that this depends on."""
-    start = to_float(theorem.claim.start)
-    lyapunov = run.trajectory(
-        np.unique([run.begin, start, np.nextafter(start + 1e-9 * (1 + start), math.inf)])
-    ).lyapunov
-    if lyapunov is None or not 0 < lyapunov[-1] < math.inf:
+    path = run.trajectory(np.unique([run.begin, run.start, run.start + INSTANT * (1 + run.start)]))
+    if path.stopped or not 0 < (first := _first_value(path, run.start)) < math.inf:
         return None
-    arrival = time_to_accuracy(theorem, float(lyapunov[-1]), 0.0).time
-    return arrival and start + PAST_ARRIVAL * (arrival - start)
+    arrival = time_to_accuracy(theorem, first, 0.0, _statement_from(theorem, run.start)).time
+    return arrival and run.start + PAST_ARRIVAL * (arrival - run.start)
 
 
-def _bound(theorem: Theorem | None, path: Trajectory) -> tuple[Array | None, str | None]:
+def _bound(theorem: Theorem | None, run: Run, path: Trajectory) -> tuple[Array | None, str | None]:
     """The theorem's bound at the recorded times, or why there is none."""
-    if theorem is None or path.lyapunov is None:
+    if theorem is None:
         return None, "no theorem is at hand"
     if path.objection:
         return None, path.objection
-    if not (started := path.times >= to_float(theorem.claim.start)).any():
+    if not (started := path.times >= run.start).any():
         return None, "the run ends before the theorem starts"
-    if not math.isfinite(initial := float(path.lyapunov[started][0])):
+    if not math.isfinite(first := _first_value(path, run.start)):
         return None, "V is not finite at the start"
-    bound = np.full(len(path.times), math.nan)
-    bound[started] = [bound_value(theorem, max(initial, 0.0), float(time)) for time in path.times[started]]
+    statement, bound = _statement_from(theorem, run.start), np.full(len(path.times), math.nan)
+    bound[started] = [value_of(statement, first, float(time)) for time in path.times[started]]
     return bound, None
 
 

@@ -283,8 +283,8 @@ def test_a_run_above_its_bound_fails_everywhere(dynamics, monkeypatch, capsys):
     command = ["simulate", dynamics, "--assume", SMOOTH + noise, "--measure", DISTANCE, "--steps", "500"]
     command += ["--function", "quadratic(1, 1)"]
     assert main(command) == 0 and "of its bound" in capsys.readouterr().out
-    true = simulation.bound_value
-    monkeypatch.setattr(simulation, "bound_value", lambda theorem, V, t: true(theorem, V, t) / (2 if t else 1))
+    true = simulation.value_of
+    monkeypatch.setattr(simulation, "value_of", lambda statement, V, t: true(statement, V, t) / (2 if t else 1))
     assert main(command) == 1
     assert "The run failed" in (text := capsys.readouterr().out) and "reaches" not in text
     assert main([*command, "--json"]) == 1
@@ -333,7 +333,7 @@ def test_flows_run_side_by_side_in_threads():
         ({"dim": 0}, "dimension"),
         ({"until": 2.5}, "whole number"),
         ({"until": 1e9}, "at most"),
-        ({"begin": 3}, "begin must be at most 0"),
+        ({"begin": 0.5}, "whole number"),
         ({"seed": -1}, "seed"),
         ({"for_all": "a > 0"}, "value for each"),
     ],

@@ -228,3 +228,14 @@ def test_noise_that_cancels_between_two_points_is_not_said_to_build_up():
     assert limit_of(pair.format("B"), assume, "polynomial", **more) is None
     independent = limit_of(pair.format("W"), assume, "polynomial", **more)
     assert independent.noisy and independent.rate == pytest.approx(0.5)
+
+
+def test_a_slow_solution_says_when_it_cannot_start_as_typed():
+    """The spiral of the heavy ball needs a momentum, and the flat quadratic starts at rest."""
+    step, params = HEAVY_BALL + "; x[-1] = x[0]", {"a": "1/4", "b": "1/4"}
+    spiral = str(limit_of(step, "f: strongly_convex(1), smooth(9)", params=params))
+    assert "from x[-1] = " in spiral and "not the typed start" in spiral
+    flat = str(limit_of(step, "f: convex, smooth(1)", "polynomial", params=params))
+    assert "from x[-1] = 1, x[0] = 1." in flat and "typed" not in flat
+    later = limit_of("x'' + 3/t*x' + grad f(x) = 0; x(2) = (1, 2, 3); x'(2) = 0", "f: convex, smooth(1)", "polynomial")
+    assert later.rate == 2 and later.begin == 2 and not later.is_as_typed

@@ -24,6 +24,7 @@ from lyapcert.studies.simulate.instance import Instance, completed, solved
 from lyapcert.studies.simulate.noise import Gaussian, Noise, allowed_variance, noise_bounds, noise_of
 from lyapcert.studies.simulate.objections import samples_about
 from lyapcert.studies.simulate.options import MOST_DIMENSIONS, Options, by_name, vector, whole
+from lyapcert.studies.simulate.start import typed_points
 from lyapcert.tightness.members import curvature_range, extreme_power
 from lyapcert.tightness.membership import Samples, broken_property
 
@@ -64,7 +65,8 @@ def _dimension(system: System, options: Options, functions: Mapping[str, Any], w
     known = [whole(size, "the dimension", 1, MOST_DIMENSIONS) for size in sizes if size is not None]
     if len(set(known)) > 1:
         raise ProblemError(f"the dimensions of dim, the function and the starting point disagree: {known}")
-    return known[0] if known else DEFAULT_DIMENSION
+    typed = [len(coordinates) for coordinates in typed_points(system.problem).values() if len(coordinates) > 1]
+    return [*known, *typed, DEFAULT_DIMENSION][0]
 
 
 def _function(oracle: Oracle, choice: Any, dim: int) -> Function:

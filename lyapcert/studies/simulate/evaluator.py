@@ -134,6 +134,8 @@ class Evaluator:
                 rest = self.system.dynamics.rest.states.get(node.name)
                 point = self.instance.solution if rest is None else self.at_rest(rest)
                 return lambda at: point
+            case Symbol(role="vector" | "point"):
+                return lambda at: at.known[node]
             case Symbol(role="optimum"):
                 optimum = self._provided(node, "value")(self.instance.solution)
                 return lambda at: optimum

@@ -29,10 +29,11 @@ class Options:
     Attributes:
         function: text such as "huber(radius=0.5)" or "slowest", a pair (value, gradient), or a `Function`. With
             several functions, a mapping by name. By default, a member of the class.
-        initial: the starting point, or a mapping such as {"x": [1, 0], "x'": 0}. What it leaves out is at rest.
+        initial: the starting point, or a mapping such as {"x": [1, 0], "x'": 0}. What it leaves out follows the
+            initial conditions, or is at rest.
         dim: the dimension, where nothing else tells it. 10 by default.
         noise: a total variance, a matrix or "batch(8)", or a mapping by name. By default, all that is assumed.
-        begin, until: the first and the last time or count. By default, from where the theorem starts.
+        begin, until: the first and the last time or count. By default, from the typed start or else the theorem's.
         steps: the least number of steps of an SDE, or the most that the integrator of a flow may take.
         paths, seed: of a run with noise.
     """

@@ -16,8 +16,10 @@ from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import ProblemError
 from lyapcert.exact.positivity import regular
 from lyapcert.exact.rounding import from_float
+from lyapcert.exact.scalars import to_float
 from lyapcert.model.decays import DecayName
 from lyapcert.model.printing import show
+from lyapcert.model.start import typed_origin
 from lyapcert.model.system import System
 from lyapcert.studies.functions import Array, Function
 from lyapcert.studies.simulate.choices import typed_dimension
@@ -82,17 +84,20 @@ def confirmed(candidate: SlowSolution) -> SlowSolution | None:
     for begin in _starts(candidate):
         slow = replace(candidate, begin=begin)
         try:
-            if _shows_its_rate(slow):
-                return slow
+            options = replace(options_of(slow), until=end_of_run(slow), steps=STEPS, paths=PATHS)
+            run = Run(slow.system, None, options, with_noise=slow.noisy)
+            if _shows_its_rate(slow, run):
+                origin = typed_origin(slow.system) if slow.system.varying else None
+                return replace(slow, is_as_typed=run.starts_as_typed and (origin is None or to_float(origin) == begin))
         except ProblemError:
             continue  # The equations are singular, or a proximal point cannot be computed.
     return None
 
 
-def _starts(slow: SlowSolution) -> Iterator[int]:
-    """From the one at which the oldest iterate has the index 0. No coefficient has a pole after any of them."""
-    system = slow.system
-    earliest = (max(map(len, slow.start.values())) - 1) * system.clock.step
+def _starts(slow: SlowSolution) -> Iterator[float]:
+    """From the typed one, or else that at which the oldest iterate has the index 0. No coefficient has a later pole."""
+    system, origin = slow.system, typed_origin(slow.system)
+    earliest = (max(map(len, slow.start.values())) - 1) * system.clock.step if origin is None else to_float(origin)
     latest = slow.horizon / TIME_FACTOR if slow.horizon else math.inf
     later = [begin for begin in LATER_STARTS if earliest < begin <= latest]
     for begin in [earliest, *later] if system.varying or slow.decay == "polynomial" else [earliest]:
@@ -100,9 +105,7 @@ def _starts(slow: SlowSolution) -> Iterator[int]:
             yield begin
 
 
-def _shows_its_rate(slow: SlowSolution) -> bool:
-    options = replace(options_of(slow), until=end_of_run(slow), steps=STEPS, paths=PATHS)
-    run = Run(slow.system, None, options, with_noise=slow.noisy)
+def _shows_its_rate(slow: SlowSolution, run: Run) -> bool:
     if slow.kind != "asymptotic" and not slow.system.clock.step:
         return _starts_on_its_orbit(slow, run)
     path = run.trajectory(_affordable_times(run))

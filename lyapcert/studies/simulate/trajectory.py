@@ -10,28 +10,25 @@ import numpy as np
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import ProblemError
-from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import to_float
-from lyapcert.model.basis import SOLUTION
-from lyapcert.model.printing import show
-from lyapcert.model.syntax import Variable
+from lyapcert.exact.linear import ZERO
+from lyapcert.exact.scalars import Scalar, to_float
+from lyapcert.model.start import typed_origin
 from lyapcert.model.system import System
 from lyapcert.sdp.floats import quietly
 from lyapcert.studies.functions import Array
 from lyapcert.studies.simulate.choices import chosen_instance
 from lyapcert.studies.simulate.equations import Equations
-from lyapcert.studies.simulate.evaluator import Evaluator, States
+from lyapcert.studies.simulate.evaluator import Evaluator
 from lyapcert.studies.simulate.objections import Visits
 from lyapcert.studies.simulate.options import (
     MOST_COORDINATES,
     MOST_STEPS,
     Options,
-    by_name,
     moment_in_time,
-    vector,
     whole,
 )
 from lyapcert.studies.simulate.schemes import OutOfSteps, Stopped, scheme_for
+from lyapcert.studies.simulate.start import InitialStates
 
 DEFAULT_PATHS = 200
 RECORDS = 300
@@ -59,8 +56,8 @@ class Trajectory:
     measure: Array
     standard_error: Array
     """Of the mean of the measure. Zero for one path."""
-    lyapunov: Array | None
-    """Not a number before the theorem's start."""
+    lyapunov_functions: Mapping[str, Array]
+    """V and, with two stages, W. They are not numbers before the theorem's start."""
     rounding: float
     """Values of the measure below this may be numerical error."""
     states: Mapping[str, Array]
@@ -73,6 +70,11 @@ class Trajectory:
     """Why the run ended early."""
     out_of_steps: bool
     """Whether it did so only because the integrator had taken all its steps."""
+
+    @property
+    def lyapunov(self) -> Array | None:
+        """V, if there is a theorem."""
+        return self.lyapunov_functions.get("V")
 
     @property
     def band(self) -> Array | None:
@@ -94,66 +96,48 @@ class Run:
         paths = DEFAULT_PATHS if options.paths is None else options.paths
         paths = whole(paths, "paths", 1, MOST_COORDINATES // len(instance.solution)) if self.is_random else 1
         self.evaluator = Evaluator(system, Equations(system), instance, paths, whole(options.seed, "seed", 0, 2**64))
-        self.initial = self._initial_states(options.initial)
-        self.begin, self.until = self._span(options.begin, options.until)
+        origin = typed_origin(system)
+        self.begin = self._begin(options.begin, origin)
+        self.start = max(self.begin + system.dynamics.lookback, to_float(theorem.claim.start) if theorem else -math.inf)
+        """When the theorem takes over. Its inequalities hold at all times after its own start, so this may be later."""
+        self.until = self._until(options.until)
+        initial = InitialStates(self.evaluator, options.initial, self.begin, to_float(origin or ZERO))
+        self.initial, self.starts_as_typed = initial.states, initial.are_as_typed
         self.steps = whole(self.scheme.steps if options.steps is None else options.steps, "steps", 1, MOST_STEPS)
 
-    def _initial_states(self, given: object) -> States:
-        """What is not given is at rest at the starting point, which by default is at distance 1 from the solution."""
-        evaluator, rests = self.evaluator, self.system.dynamics.rest.states
-        solution, dim = evaluator.instance.solution, evaluator.shape[1]
-        labels = {show(Variable("state", *key), self.system.problem.clock): key for key in evaluator.equations.states}
-        names = [name for name, orders in evaluator.equations.orders.items() if orders]
-        chosen = by_name(given, dict.fromkeys([*names, *labels]), "state")
-        chosen = {label: vector(value, dim, f"the initial {label}") for label, value in chosen.items()}
-        point = chosen.get(next((name for name in names if rests[name] == {SOLUTION: ONE}), ""), self._default_point())
-        states = {}
-        for label, (name, order) in labels.items():
-            resting = evaluator.at_rest(rests[name]) + to_float(rests[name].get(SOLUTION, ZERO)) * (point - solution)
-            is_derivative = order and not self.system.clock.step
-            state = chosen.get(label, np.zeros(dim) if is_derivative else chosen.get(name, resting))
-            states[name, order] = np.broadcast_to(state, evaluator.shape)
-        return states
+    def _begin(self, given: object, origin: Scalar | None) -> float:
+        """By default the typed start, or else where the theorem starts, or the first time that is not singular."""
+        if given is not None:
+            return moment_in_time(given, "begin", self.system.clock.step)
+        if origin is not None:
+            return to_float(origin)
+        if self.theorem:
+            # V at the theorem's start may read earlier iterates.
+            return to_float(self.theorem.claim.start) - self.system.dynamics.lookback
+        return 0.0 if self.evaluator.equations.are_regular_at(0) else float(self.system.clock.step)
 
-    def _default_point(self) -> Array:
-        """On the diagonal through the solution, and moved into the domain of each function."""
-        point = self.evaluator.instance.solution + 1 / math.sqrt(self.evaluator.shape[1])
-        for function in self.evaluator.instance.functions.values():
-            if function.value and function.prox and not np.isfinite(function.value(point)):
-                point = function.prox(point, 1.0)
-        return point
-
-    def _span(self, begin: object, until: object) -> tuple[float, float]:
-        """By default from where the theorem starts, or from 0, until the bound has fallen by several decades."""
-        step, theorem = self.system.clock.step, self.theorem
-        # V at the theorem's start may read earlier iterates.
-        latest = to_float(theorem.claim.start) - self.system.dynamics.lookback if theorem else math.inf
-        if begin is not None:
-            first = moment_in_time(begin, "begin", step)
-        else:
-            first = latest if theorem else 0.0 if self.evaluator.equations.are_regular_at(0) else float(step)
-        if first > latest:
-            cause = f"the bound is in terms of V at its start, so begin must be at most {latest:g}"
-            raise ProblemError(cause, None, "Leave it out, or simulate without a bound.")
-        if until is None:
-            return first, (latest if theorem else first) + self._default_length(latest if theorem else 0.0)
-        last = moment_in_time(until, "until", step)
-        if last <= first or (last - first) * step > MOST_STEPS:
-            raise ProblemError(f"until must be after {first:g}" + (f", by at most {MOST_STEPS}" if step else ""))
-        return first, last
-
-    def _default_length(self, start: float) -> float:
-        length = self.scheme.length * max(1.0, start)
+    def _until(self, given: object) -> float:
+        """By default, until the bound has fallen by several decades."""
+        step = self.system.clock.step
+        if given is not None:
+            until = moment_in_time(given, "until", step)
+            if until <= self.begin or (until - self.begin) * step > MOST_STEPS:
+                raise ProblemError(f"until must be after {self.begin:g}" + f", by at most {MOST_STEPS}" * bool(step))
+            return until
+        start = self.start - self.system.dynamics.lookback if self.theorem else self.begin
+        length = self.scheme.length * max(1.0, start if self.theorem else 0.0)
         if self.theorem and self.theorem.claim.decay == self.system.clock.constant_decay:
             length = (E_FOLDS_WITH_NOISE if self.system.noisy else E_FOLDS) / to_float(self.theorem.claim.rate)
-        return float(np.clip(np.ceil(length), *DEFAULT_COUNTS)) if self.system.clock.step else length
+        if step:
+            return min(start + float(np.clip(np.ceil(length), *DEFAULT_COUNTS)), self.begin + MOST_STEPS)
+        return start + length
 
     def recorded_times(self, records: int = RECORDS) -> Array:
         """Dense on both a linear and a logarithmic axis. The theorem's start is among them."""
         length = self.until - self.begin
         ticks = length if self.system.clock.step else TICKS
         spread = np.concatenate([np.linspace(0, ticks, records + 1), np.geomspace(1, ticks, records // 2)])
-        start = min(to_float(self.theorem.claim.start), self.until) if self.theorem else self.begin
+        start = min(self.start, self.until) if self.theorem else self.begin
         return np.union1d(self.begin + spread.round() * length / ticks, [start])
 
     @quietly
@@ -162,17 +146,18 @@ class Run:
         evaluator, paths = self.evaluator, self.evaluator.shape[0]
         times = self.recorded_times() if times is None else times
         visits, stop = Visits(evaluator), None
-        measures, errors, lyapunovs = [], [], []
+        functions = self.theorem.statement.functions if self.theorem else {}
+        measures, errors = [], []
+        lyapunovs: dict[str, list[float]] = {name: [] for name in functions}
         states: dict[str, list[Array]] = {name: [] for name, orders in evaluator.equations.orders.items() if orders}
         try:
             for time, at in zip(times, self.scheme.advance(evaluator, self.initial, times, self.steps), strict=True):
                 measure = np.broadcast_to(evaluator.value(self.system.measure_node, at), (paths, 1))
                 measures.append(measure.mean())
                 errors.append(measure.std(ddof=1) / math.sqrt(paths) if paths > 1 else 0.0)
-                if self.theorem and time >= to_float(self.theorem.claim.start):
-                    lyapunovs.append(evaluator.form(self.theorem.proof.lyapunov, at, float(time)).mean())
-                else:
-                    lyapunovs.append(math.nan)
+                for name, form in functions.items():
+                    value = evaluator.form(form, at, float(time)).mean() if time >= self.start else math.nan
+                    lyapunovs[name].append(value)
                 for name, path in states.items():
                     path.append(evaluator.variable(name, 0, at)[0].copy())
                 visits.note(at)
@@ -183,7 +168,7 @@ class Run:
             times=times,
             measure=np.array(measures),
             standard_error=np.array(errors),
-            lyapunov=np.array(lyapunovs) if self.theorem else None,
+            lyapunov_functions={name: np.array(values) for name, values in lyapunovs.items()},
             rounding=self._rounding(np.array(measures)),
             states={name: np.array(path) for name, path in states.items()},
             solution=evaluator.instance.solution,

@@ -35,7 +35,7 @@ class SlowSolution:
     start: Mapping[str, Array]
     """For each state, the rows x, x', ..., or its iterates from the oldest on."""
     system: System = field(repr=False)
-    begin: int = 0
+    begin: float = 0
     """The time of the start. In an iteration, the index of the newest iterate of the first state."""
     stretch: fmpq = ONE
     """Of a stretched decay."""
@@ -45,6 +45,8 @@ class SlowSolution:
     """If not None, each time has its own slow function, and this is the time of the one given."""
     remark: str = ""
     """What the solution does, in words."""
+    is_as_typed: bool = True
+    """Whether the start meets the problem's initial conditions, if it has any."""
 
     @property
     def dim(self) -> int:
@@ -74,13 +76,13 @@ class SlowSolution:
             listed = ", ".join(map(write, row))
             parts.append(f"{self._label(variable)} = {listed if self.dim == 1 else f'({listed})'}")
         is_timed = not system.clock.step and (system.varying or self.horizon or self.begin)
-        return ", ".join(parts) + (f" at {system.clock.name} = {self.begin}" if is_timed else "")
+        return ", ".join(parts) + (f" at {system.clock.name} = {write(self.begin)}" if is_timed else "")
 
     def _label(self, variable: Variable) -> str:
         if not self.system.clock.step:
             return variable.name + "'" * variable.order
         newest = next(max(orders) for orders in self.system.dynamics.orders.values() if min(orders) < max(orders))
-        return f"{variable.name}[{self.begin + 1 - newest + variable.order}]"
+        return f"{variable.name}[{round(self.begin) + 1 - newest + variable.order}]"
 
     def __str__(self) -> str:
         write = Numbers()
@@ -94,5 +96,10 @@ class SlowSolution:
             sentences = [f"{claim} on ever flatter functions, one for each time.", f"That for {time} is {solution}."]
         else:
             sentences = [f"{claim} on {solution}."]
-        sentences += [self.remark, f"These numbers are rounded to {DIGITS} digits." * write.rounded]
+        untyped = "This is not the typed start, so it limits only theorems that hold for every start."
+        sentences += [
+            self.remark,
+            untyped * (not self.is_as_typed),
+            f"These numbers are rounded to {DIGITS} digits." * write.rounded,
+        ]
         return " ".join(filter(None, sentences))
