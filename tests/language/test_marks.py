@@ -200,6 +200,7 @@ def test_a_mark_in_the_dynamics_is_refused_with_its_cause(dynamics, words):
         *((f"S dB_{{{time}}}", "changed time") for time in ("2t", "ht", "ct", "h", r"\tau", "s")),
         *((f"S dB{time}", "the time of") for time in ("(2t)", "(t^2)", "(h)", "[2t]")),
         ("S dB_{t/2}", "subscript"),
+        *((f"S dB_t^{above}", "superscript") for above in ("1", "H", "{(2)}")),
         (r"S \circ dB", "Stratonovich"),
         ("S ∘ dB", "Stratonovich"),
         ("S dB_t - S dBt", "one Brownian motion or two"),
@@ -254,6 +255,7 @@ def test_a_mark_in_a_measure_is_refused_with_its_cause(measure, words):
         ("C: indicator; f is nonsmooth, smooth(1)", "means smooth"),
         ("C: indicator; f is nondifferentiable and convex", "takes its gradient"),
         ("C: indicator; f is nonconvex", "assumes nothing"),
+        ("C: indicator; f is smooth with constant 1 in the l1 norm", "in the l1 norm"),
         ("C: indicator; f: X -> R is convex", "whole space"),
         ("C: indicator; f: [0, 1] -> R is convex", "whole space"),
         (r"C: indicator; f: \mathbb{R}^d_+ \to \mathbb{R} is convex", "whole space"),
@@ -340,6 +342,7 @@ def test_names_are_compared_wherever_they_stand(arguments):
             {"dynamics": r"v_t = v_{t-1} + \nabla_\theta f(\theta - v_{t-1}); \theta_{t+1} = \theta - v_t"},
             {"dynamics": "v[k] = v[k-1] + grad f(theta - v[k-1]); theta[k+1] = theta - v[k]"},
         ),
+        ({"dynamics": r"\dot x_t = -\nabla_{x_t} f(x_t)"}, {}),
         ({"dynamics": r"\dot u = -\nabla_x f(u)"}, {"dynamics": "u' = -grad f(u)"}),
         ({"dynamics": r"x_{k+1} = x_k - \dot f(x_k)"}, {"dynamics": "x[k+1] = x[k] - grad f(x[k])"}),
         *(

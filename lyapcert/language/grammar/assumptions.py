@@ -179,6 +179,8 @@ class _Reader:
         if text.startswith(("(", " ("), position):
             return arguments_from(self.source, text.index("(", position) + 1)
         if in_words and (constant := re.compile(_CONSTANT_IN_WORDS).match(text, position)):
+            if qualifier := re.compile(rf"{_QUALIFIER}|\b(?:in|on|at|for|if|near)\b").search(text, *constant.span(1)):
+                raise self._unknown(self.source.place(qualifier.start(), constant.end(1)))
             return [self.source.cut(*constant.span(1))], constant.end()
         return [], position
 

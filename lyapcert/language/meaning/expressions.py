@@ -104,6 +104,9 @@ class _Reader:
         """The node with the primes, exponents and transpose of `factor`, the last factor that went into it."""
         marks = list(factor.marks)
         limits.NESTING.enforce(len(marks), factor.place)
+        if isinstance(node, Diffusion):
+            remedy = "Write dB_1 and dB_2 for two standard Brownian motions. No other kind is supported."
+            raise ProblemError("a Brownian motion cannot take a superscript", factor.place, remedy)
         transposed = marks[-1] == "T" and marks.pop()
         while marks and isinstance(node, Variable) and (count := _derivatives(marks[0], node, self.roles.context)):
             if self.roles.context.is_iteration:

@@ -104,6 +104,7 @@ _SIGN_RULES: tuple[Rule, ...] = (
 )
 # A subscript on grad or hess stays: only the last stage can tell whether it names the point.
 _GRADIENT_RULES: tuple[Rule, ...] = (
+    ("grad_{", rf"{START}grad_\{{ *([A-Za-z]+)(_[a-z]) *\}}(?= *{NAME} *\( *\1\2 *\))", r"grad_\1 "),
     ("^", rf"{_GRAD}(_[A-Za-z0-9]+) *{_SQUARE}(?= *{NAME} *\()", r"hess\1 "),
     ("grad", rf"{_GRAD} *(?:{_SQUARE}|2)(_[A-Za-z0-9]+)?", r"hess\1 "),
     ("grad", rf"{START}(?i:grad)(?!(?i:ient)\b)(?:ient)?_?({NAME})(?= *\()", r"grad \1"),
