@@ -11,7 +11,7 @@ from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign
 from lyapcert.language import read_problem, read_scalar
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.sentences import NOUGHT
-from lyapcert.model.syntax import At, Problem
+from lyapcert.model.syntax import At, Node, Problem, Symbol, walk
 from lyapcert.model.system import System, system_of
 from lyapcert.report.result import Result
 from lyapcert.sdp.backends import backend
@@ -47,7 +47,7 @@ def certify(
             make the solution unique, and else the gap of the sum of the functions, or the squared residual.
         lyapunov: verify this V instead of searching for one.
         relative_to: what the bound from the start is a multiple of, as in "|x[0] - x*|^2".
-        rate: verify this rate instead of maximising it.
+        rate: verify this rate instead of maximising it. With `for_all`, it is a formula in the parameters.
         for_all: a range such as "0 < mu < L", for one theorem that covers all of it.
         psd: search only the classical family, whose quadratic part is positive semidefinite. False by default.
         memory: how many past iterates V may see.
@@ -82,13 +82,11 @@ def certify_problem(
     """`certify`, for a problem that has been read."""
     solve = backend(solver)
     if problem.region:
-        if rate is not None:
-            raise ProblemError("rate and for_all cannot be combined", None, "for_all finds the rate as a formula.")
         from lyapcert.checker.ranges import RangeTheorem
         from lyapcert.studies.formulas import for_all
 
         tried: list[str] = []
-        found = for_all(problem, solve, progress, tried)
+        found = for_all(problem, solve, progress, tried, None if rate is None else _rate_tree(problem, rate))
         if isinstance(found, RangeTheorem):
             return Result(problem, None, tuple(tried), solver, range_theorem=found)
         return Result(problem, None, tuple(tried), solver, conjecture=found)
@@ -114,10 +112,19 @@ def _require_a_sound_start(system: System) -> None:
         Start(system, origin, None, problem.relative_to and reference_tree(system, "given", origin))
 
 
-def _wanted_rate(problem: Problem, rate: object) -> Scalar:
-    values = dict(problem.params)
+def _rate_tree(problem: Problem, rate: object) -> Node:
+    """The rate as a formula in the parameters, which may have values or ranges."""
+    ranged = {node.name for node in walk(*problem.region) if isinstance(node, Symbol) and node.role == "parameter"}
     try:
-        wanted = Arithmetic(values, {}).scalar(read_scalar(rate, problem.clock, frozenset(values)))
+        return read_scalar(rate, problem.clock, frozenset({*dict(problem.params), *ranged}))
+    except ProblemError as error:
+        raise ProblemError(f"in the rate: {error.cause}", error.place, error.remedy) from None
+
+
+def _wanted_rate(problem: Problem, rate: object) -> Scalar:
+    tree = _rate_tree(problem, rate)
+    try:
+        wanted = Arithmetic(dict(problem.params), {}).scalar(tree)
         if is_constant(wanted) and sign(wanted) > 0:
             return wanted
     except ProblemError as error:

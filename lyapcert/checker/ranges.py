@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lyapcert.checker.arguments import Written, argument_of
 from lyapcert.checker.kernel import SEAL, Theorem, refusing, verify
 from lyapcert.checker.proof import require
-from lyapcert.checker.regions import Region
+from lyapcert.checker.regions import Region, root_order
 from lyapcert.errors import CertificateError
 from lyapcert.exact.budget import metered, spend
 from lyapcert.exact.parametric.domains import Domain
@@ -15,7 +15,7 @@ from lyapcert.exact.scalars import tree, value_at
 from lyapcert.exact.sympy_text import piecewise_text
 from lyapcert.model.decays import DecayName
 from lyapcert.model.printing import show
-from lyapcert.model.syntax import Node, Problem, Relation
+from lyapcert.model.syntax import Node, Problem, Relation, walk
 from lyapcert.model.system import System
 
 _MOST_WORK = 3_000_000
@@ -61,7 +61,8 @@ def prove_range(problem: Problem, pieces: Sequence[Piece], certificate: Mapping[
     """The theorem that these pieces prove. Raises CertificateError if they prove none."""
     with refusing(), metered(_MOST_WORK):
         starts = [start for piece in pieces if isinstance(start := piece.written.entries.get("start"), Node)]
-        region = Region(problem, starts)
+        slopes = [slope for piece in pieces if isinstance(slope := piece.written.entries.get("slope"), Node)]
+        region = Region(problem, [*starts, *(node for node in walk(*slopes) if root_order(node) > 2)])
         for piece in pieces:
             region.check_conditions(piece.conditions)
         require(region.is_covered([piece.conditions for piece in pieces]), "the pieces do not cover the range")
@@ -88,7 +89,8 @@ def prove_piece(problem: Problem, domain: Domain, written: Written, certificate:
         try:
             require(domain.is_defined(claim.start), "a denominator vanishes, or a radicand is negative, somewhere")
             theorem = Theorem(system, proof, claim, verify(system, proof, claim), certificate, SEAL)
-            require(not (system.clock.step and domain.exponent), "only in a flow can an exponent of time range")
+            is_stepped = system.clock.step and domain.exponent
+            require(not is_stepped, "only in a flow can an exponent of time range, or be a fraction")
             for function in (claim.offset, getattr(claim, "progress", claim.offset)) if domain.exponent else ():
                 value_at(function, claim.start)  # refuses a bound that could not be stated
             return theorem

@@ -1,7 +1,9 @@
 """The region of a `for_all` problem and its pieces, as sets of parameter values."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from math import lcm
 
 from flint import fmpq
 
@@ -23,12 +25,12 @@ class Region:
     """The values of the parameters without a value at which the inequalities of `for_all` make sense and hold.
 
     A piece adds conditions to it: inequalities, and equations such as mu = L that give a parameter a value.
-    `starts` are trees whose square roots, like the problem's, only guide the choice of variables.
+    `hints` are trees whose roots, like the problem's, only guide the choice of variables.
     """
 
-    def __init__(self, problem: Problem, starts: Iterable[Node] = ()) -> None:
+    def __init__(self, problem: Problem, hints: Iterable[Node] = ()) -> None:
         self.problem, self._values = problem, dict(problem.params)
-        self.names = sorted(self._named(*problem.region) - self._values.keys())
+        self.names = sorted(self.parameters_in(*problem.region) - self._values.keys())
         place = problem.region[0].place if problem.region else None
         if not 0 < len(self.names) <= MOST_PARAMETERS:
             raise ProblemError(
@@ -38,7 +40,7 @@ class Region:
             )
         try:
             with metered():
-                self.rooted = self._rooted(list(starts))
+                self.rooted = self._rooted(list(hints))
                 self.domain = self.domain_of(problem)
                 if self.domain.witness() is None:
                     raise ProblemError("the range is empty", place, "Its inequalities must hold together somewhere.")
@@ -54,34 +56,33 @@ class Region:
                 found.extend(walk(self._values[node.name]))
         return found
 
-    def _named(self, *nodes: Node) -> set[str]:
+    def parameters_in(self, *nodes: Node) -> set[str]:
+        """The parameters that the trees name, directly or through the values of others."""
         return {node.name for node in self._below(*nodes) if isinstance(node, Symbol) and node.role == "parameter"}
 
-    def _radicands(self, *nodes: Node) -> list[Node]:
-        """The bases of the powers whose exponent is a plain fraction, as in sqrt(mu) or mu^(-1/2)."""
-        powers = (node for node in self._below(*nodes) if isinstance(node, Operation) and node.operator == "power")
-        return [power.operands[0] for power in powers if _is_fraction(power.operands[1])]
+    def _radicands(self, *nodes: Node) -> list[tuple[Node, int]]:
+        """The base and the order of each power whose exponent is a plain fraction, as in sqrt(mu) or mu^(-2/3)."""
+        powers = (node for node in self._below(*nodes) if isinstance(node, Operation))
+        return [(power.operands[0], order) for power in powers if (order := root_order(power)) > 1]
 
-    def _rooted(self, starts: Sequence[Node]) -> set[str]:
-        """Nonnegative parameters that stand under a root. Their roots make better variables than they do."""
+    def _rooted(self, hints: Sequence[Node]) -> dict[str, int]:
+        """Nonnegative parameters that stand under a root, with its order. Their roots make better variables."""
         problem = self.problem
         plain = [relation for relation in problem.region if not self._radicands(relation)]
-        rough = self._domain(problem, plain, set())
+        rough = self._domain(problem, plain, {})
         nodes = (
-            *starts,
+            *hints,
             *problem.equations,
             *problem.assumptions,
             *problem.region,
             *filter(None, (problem.measure, problem.lyapunov)),
         )
-        products = [
-            base
-            for base in self._radicands(*nodes)
-            if not any(isinstance(node, Operation) and node.operator == "sum" for node in self._below(base))
-        ]
-        bare = {base.name for base in self._radicands(*problem.region) if isinstance(base, Symbol)}
-        candidates = self._named(*products) & set(self.names)
-        return {name for name in candidates if name in bare or rough.proves(rough.symbols[name], NONNEGATIVE)}
+        orders: dict[str, int] = {}
+        for base, order in self._radicands(*nodes):
+            if not any(isinstance(node, Operation) and node.operator == "sum" for node in self._below(base)):
+                orders |= {name: lcm(order, orders.get(name, 1)) for name in self.parameters_in(base) & set(self.names)}
+        bare = {base.name for base, _ in self._radicands(*problem.region) if isinstance(base, Symbol)}
+        return {n: order for n, order in orders.items() if n in bare or rough.proves(rough.symbols[n], NONNEGATIVE)}
 
     def check_conditions(self, conditions: Sequence[Relation]) -> None:
         """Each is an inequality, or gives one ranging parameter a value in those that no equation fixes."""
@@ -110,9 +111,10 @@ class Region:
             piece, sorted(piece.region, key=lambda relation: len(self._radicands(relation))), self.rooted
         )
 
-    def _domain(self, piece: Problem, relations: Iterable[Relation], rooted: set[str]) -> Domain:
+    def _domain(self, piece: Problem, relations: Iterable[Relation], rooted: Mapping[str, int]) -> Domain:
         values = dict(piece.params)
         domain = Domain([name for name in self.names if name not in values], rooted)
+        domain.expected_order = lcm(*self._orders_of_time(piece))
         arithmetic = Arithmetic(values, domain.symbols)
         for relation in relations:
             domain.constraints.append(_constraint(arithmetic, relation))
@@ -123,6 +125,16 @@ class Region:
         domain.constraints += [(domain.quotient(p), NONZERO) for p in domain.divisors.values()]
         domain.constraints += [(x, NONNEGATIVE) for x in domain.radicands]
         return domain
+
+    def _orders_of_time(self, piece: Problem) -> Iterator[int]:
+        """The denominators of the exponents of time that are numbers on this piece. They too only guide a choice."""
+        numbers = Arithmetic(dict(piece.params), {})
+        for node in self._below(*piece.equations, *piece.assumptions):
+            if isinstance(node, Operation) and node.operator == "power":
+                base, exponent = node.operands
+                if Symbol("clock", piece.clock) in self._below(base):
+                    with suppress(ProblemError):  # an exponent that ranges has no value here
+                        yield int(value.q) if isinstance(value := numbers.scalar(exponent), fmpq) else 1
 
     def constraints(self, piece: Sequence[Relation]) -> list[Constraint]:
         """A piece's conditions, in the variables of the whole region."""
@@ -157,7 +169,11 @@ def _constraint(arithmetic: Arithmetic, relation: Relation) -> Constraint:
     return gap, _SIGNS[relation.sign]
 
 
-def _is_fraction(node: Node) -> bool:
-    if isinstance(node, Operation) and node.operator == "negation":
-        return _is_fraction(node.operands[0])
-    return isinstance(node, Number) and node.value is not None and node.value.q > 1
+def root_order(node: Node) -> int:
+    """The denominator of a power's exponent, if that is a plain fraction. For any other tree it is 1."""
+    if not (isinstance(node, Operation) and node.operator == "power"):
+        return 1
+    exponent = node.operands[1]
+    while isinstance(exponent, Operation) and exponent.operator == "negation":
+        exponent = exponent.operands[0]
+    return int(exponent.value.q) if isinstance(exponent, Number) and exponent.value is not None else 1

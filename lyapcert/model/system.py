@@ -8,10 +8,9 @@ from functools import lru_cache
 from itertools import chain, combinations_with_replacement
 from typing import TypeVar
 
-from flint import fmpq
-
 from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import metered
+from lyapcert.exact.kinds import Irrational
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.flow import Flow
@@ -87,7 +86,7 @@ class System(Freezable):
         facts = chain(*(oracle.linear() for oracle in known), dynamics.slack_facts, dynamics.noise_facts())
         self.facts = by_name(fact for fact in facts if fact.form)
         self.powers = by_name(
-            power for oracle in known for power in oracle.powers() if isinstance(power.exponent, fmpq)
+            power for oracle in known for power in oracle.powers() if not isinstance(power.exponent, Irrational)
         )
         """What a Łojasiewicz exponent other than 1/2 says. No linear fact holds it."""
         self.present_facts = {name: fact for name, fact in self.facts.items() if all(map(self.is_present, fact.form))}

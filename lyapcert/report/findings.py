@@ -107,7 +107,7 @@ class Findings:
     def rate_exact(self) -> str | None:
         """Text that SymPy reads."""
         if self.range_theorem:
-            return None if self.decay == "finite_time" else self.range_theorem.rate_text
+            return None if self.decay in (None, "finite_time") else self.range_theorem.rate_text
         return None if self._rate is None else sympy_text(tree(self._rate))
 
     @property

@@ -178,8 +178,7 @@ def test_a_range_replaces_an_entrys_value():
     assert result.rate_sympy().subs(next(iter(result.rate_sympy().free_symbols)), 9) == 4
     assert "for all 0 < mu" in str(result)
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
-    with pytest.raises(ProblemError, match="cannot be combined"):
-        certify("polyak", for_all="mu > 0", rate=1)
+    assert "no V of this family proves" in certify("polyak", for_all="mu > 0", rate=1).tried[0]
 
 
 @pytest.mark.parametrize(

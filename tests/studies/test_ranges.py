@@ -232,7 +232,7 @@ def test_a_range_that_holds_a_divergent_step_has_no_theorem():
         (FLOW, STRONG, "0 < mu < t", "time"),
         (FLOW, BOTH, "mu > 0, L > 0", "empty"),
         (OSCILLATOR, STRONG, "mu > 0", "'b' has no value"),
-        (FLOW, STRONG, "mu^(1/3) > 1", "square roots"),
+        (FLOW, STRONG, "(mu + 1)^(1/3) > 1", "other than a square root"),
         (FLOW, STRONG, "mu*(t - mu)/(t - mu) > 0", "time"),
         ("x' = -t^(-p/2)*grad f(x)", "f: convex", "0 < p < 1", "exponent cannot range"),
         ("x' = -t^(-p*p)*grad f(x)", "f: convex", "0 < p < 1", "exponent cannot range"),

@@ -14,7 +14,7 @@ from lyapcert.checker.proof import Claim, Proof, require
 from lyapcert.checker.rules.base import Bound, Rule, at_most_at, positive_part, product
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, regular
-from lyapcert.exact.scalars import Scalar, is_constant, leading, sign
+from lyapcert.exact.scalars import Scalar, has_parameters, is_constant, leading, sign
 from lyapcert.model.forms import Power
 from lyapcert.model.sentences import Own, Sentence, Value, sentence, weighted_sum
 from lyapcert.model.syntax import Applied, Node, Operation, Relation, difference
@@ -30,9 +30,9 @@ class PowerClaim(Claim):
 
     rule = "power"
 
-    power: fmpq = ONE
+    power: Scalar = ONE
     progress: Scalar = ZERO
-    root: fmpq = ONE
+    root: Scalar = ONE
 
 
 class PowerRule(Rule[PowerClaim]):
@@ -48,7 +48,11 @@ class PowerRule(Rule[PowerClaim]):
 
     def check(self, system: System, proof: Proof, claim: PowerClaim) -> Scalar:
         p, start, stochastic = claim.power, claim.start, system.dynamics.stochastic
-        require(isinstance(p, fmpq) and isinstance(claim.root, fmpq), "a power and a root must be rational")
+        require(
+            all(isinstance(x, fmpq) or (has_parameters(x) and is_constant(x)) for x in (p, claim.root)),
+            "a power and a root must be rational, or formulas in the parameters",
+        )
+        # A comparison of formulas is refused unless it is strict all over the range, so p is nowhere 1 below.
         require(p > 0 and claim.root > 0, "a power and a root must be positive")
         require(p != 1, "progress, a root and finite time need a power other than 1")
         require(
@@ -124,7 +128,7 @@ def _root_bound(system: System, proof: Proof, claim: PowerClaim) -> Power:
     return found[0]
 
 
-def _raised(base: Node, exponent: fmpq) -> Node:
+def _raised(base: Node, exponent: Scalar) -> Node:
     return base if exponent == 1 else Operation("power", (base, Value(exponent)))
 
 

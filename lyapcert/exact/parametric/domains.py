@@ -6,9 +6,9 @@ cells.py then decides whether the conditions on polynomials can hold together.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
-from math import prod
+from math import lcm, prod
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_poly, fmpz
@@ -24,6 +24,7 @@ from lyapcert.exact.parametric.formulas import Formula
 from lyapcert.exact.parametric.variables import CLOCK, POWER, Variables, limit_formula
 from lyapcert.exact.scalars import as_rational, sign
 from lyapcert.exact.time.functions import TIME, TimeFunction
+from lyapcert.exact.time.radicals import powers
 
 POSITIVE, NONNEGATIVE, NONZERO, NOUGHT = (1,), (0, 1), (-1, 1), (0,)
 Constraint = tuple[Scalar, Signs]
@@ -33,6 +34,9 @@ _MOST_MINORS = 300  # a dense matrix of n rows has 2^n - 1, so this admits eight
 _MOST_TURNED = 6  # terms; to print a longer sum the right way round is not worth a proof
 _LANDMARKS = [fmpq(*pair) for pair in ((0, 1), (1, 3), (1, 2), (2, 3), (1, 1), (2, 1))]
 """The exponents that one which ranges is compared with. Rates of decaying steps change their formula at these."""
+_ONE_ROOT_OF_TIME = (
+    "over a range of parameters, time enters only through rational functions and the whole powers of one (t + c)^a"
+)
 
 
 def negated(constraint: Constraint) -> Constraint:
@@ -47,18 +51,19 @@ class Domain(Variables):
     shown that those are nonzero and nonnegative.
     """
 
-    def __init__(self, names: Sequence[str], rooted: Collection[str] = ()) -> None:
-        super().__init__(names, rooted)
-        self.shift: fmpq = fmpq(0)
+    def __init__(self, names: Sequence[str], rooted: Mapping[str, int] | None = None) -> None:
+        super().__init__(names, rooted or {})
         self.exponent: Scalar = fmpq(0)
-        """The variable at POWER is (t + shift)^exponent, once `time_power` has made the exponent a parameter."""
+        """The variable at POWER is (t + shift)^exponent, once such a power is met: a parameter, or 1/order."""
+        self.expected_order = 1
+        """A root of the time will have a multiple of this order, so that it serves the powers that are met later."""
         self.divisors: dict[str, fmpq_mpoly] = {}
         self.radicands: list[Formula] = []
         self.refuted: tuple[Scalar, Point] | None = None
         """The last formula that failed a proof, and where."""
         self._witnesses: dict[tuple[Any, ...], Point | None] = {}
         variables = {name: self.quotient(self.ring.gen(index)) for index, name in enumerate(names, CLOCK + 1)}
-        self.symbols = {name: x * x if name in self.rooted else x for name, x in variables.items()}
+        self.symbols = {name: x ** self.rooted.get(name, 1) for name, x in variables.items()}
         self.clock = self.quotient(self.ring.gen(CLOCK))
         self.constraints: list[Constraint] = [(variables[name], NONNEGATIVE) for name in names if name in self.rooted]
 
@@ -87,10 +92,24 @@ class Domain(Variables):
             centre = -minimal[1] / 2
             return self.lift(centre + self.square_root(self.lift(centre**2 - minimal[0])) * sign(x - centre))
         if isinstance(x, TimeFunction):
-            if x.bases() or not all(isinstance(part, fmpq_poly) for part in (x.terms[()], x.denominator)):
-                raise Unsupported("over a range of parameters, time enters only through rational functions")
-            return Formula(self, self.in_time(x.terms[()]), self.in_time(x.denominator))
+            return self._function(x)
         return Formula(self, self.ring.constant(as_rational(x)), self.one)
+
+    def _function(self, x: TimeFunction) -> Formula:
+        """A function of time as a formula. The first one with a fractional power fixes u = (t + c)^(1/order)."""
+        if x.divisor or not all(isinstance(part, fmpq_poly) for part in (*x.terms.values(), x.denominator)):
+            raise Unsupported(_ONE_ROOT_OF_TIME)
+        fractions = {radical: powers(radical)[0][1] if radical else fmpq(0) for radical in x.terms}
+        if bases := x.bases():
+            order = lcm(self.expected_order, _order_of(x))
+            limit_formula(degree=order)
+            if not self.exponent and len(bases) == 1:
+                self.shift, self.order, self.exponent = min(bases), order, fmpq(1, order)
+            if bases != {self.shift} or not self.order or self.order % _order_of(x):
+                raise Unsupported(_ONE_ROOT_OF_TIME)
+        u = self.ring.gen(POWER)
+        terms = (self.in_time(p) * u ** int(fractions[radical] * self.order) for radical, p in x.terms.items())
+        return Formula(self, sum(terms, self.ring.constant(0)), self.in_time(x.denominator))
 
     def square_root(self, x: Formula) -> Scalar:
         """The nonnegative root of a formula that is free of the time and of other roots.
@@ -117,6 +136,19 @@ class Domain(Variables):
             raise Undecided(x)
         self.roots.append(inside)
         return outside * self.quotient(self.ring.gen(len(self.roots) - 1))
+
+    def exact_root(self, x: Formula, order: int) -> Scalar:
+        """The formula r >= 0 with r^order = x. No new variable is made for it, so x must be a perfect power."""
+        limit_formula(degree=order)
+        (top, above), (bottom, below) = x.above.factor(), x.below.factor()
+        if x.is_constant() and top / bottom > 0 and not any(count % order for _, count in (*above, *below)):
+            sides = (prod((p ** (count // order) for p, count in part), start=self.one) for part in (above, below))
+            root = self.quotient(*sides) * power(top / bottom, fmpq(1, order))
+            if self.proves(root, NONNEGATIVE):
+                return root
+        raise Unsupported(
+            "over a range of parameters, a root other than a square root must be that of a product of parameters"
+        )
 
     def time_power(self, base: Formula, exponent: Formula) -> Scalar:
         """(t + c)^(i + j a) for whole i and j. A domain has one rational c and one parameter a."""
@@ -153,11 +185,16 @@ class Domain(Variables):
     def _require_late(self, start: Scalar) -> None:
         """The bounds on (t + shift)^exponent need t + shift >= 1."""
         if not isinstance(start, fmpq) or start + self.shift < 1:
-            raise Unsupported(f"with an exponent that ranges, the start must be rational and at least {1 - self.shift}")
+            raise Unsupported(f"with this power of time, the start must be rational and at least {1 - self.shift}")
 
     def _power_bounds(self) -> list[Constraint]:
-        """All that is used of u = s^a for s >= 1: it is positive, and u^q - s^p has the sign of a - p/q or is zero."""
+        """All that is used of u = s^a for s >= 1: it is positive, and u^q - s^p has the sign of a - p/q or is zero.
+
+        A fixed root is described exactly.
+        """
         u, s = self.quotient(self.ring.gen(POWER)), self.clock + self.shift
+        if self.order:
+            return [(u, POSITIVE), (Formula(self, self.root_relation(), self.one), NOUGHT)]
         lower = [x for x in _LANDMARKS if self.proves(self.exponent - x, NONNEGATIVE)][-1:]
         upper = [x for x in _LANDMARKS if self.proves(x - self.exponent, NONNEGATIVE)][:1]
         gaps = [(u ** int(x.q) - s ** int(x.p)) * side for side, found in ((1, lower), (-1, upper)) for x in found]
@@ -178,7 +215,7 @@ class Domain(Variables):
             if index <= CLOCK:
                 return TIME if index == CLOCK else power(self.evaluate(self.roots[index], values), fmpq(1, 2))
             name = self.names[index - CLOCK - 1]
-            return power(values[name], fmpq(1, 2)) if name in self.rooted else values[name]
+            return power(values[name], fmpq(1, self.rooted.get(name, 1)))
 
         used = {index: variable(index) for index, degree in enumerate(p.degrees()) if degree > 0}
         return sum((prod((x ** int(e[i]) for i, x in used.items()), start=c) for e, c in p.terms()), fmpq(0))
@@ -295,6 +332,11 @@ class Undecided(Unsupported):
     def __init__(self, formula: Scalar) -> None:
         super().__init__(f"the sign of {formula!r} is not the same all over the range")
         self.formula = formula
+
+
+def _order_of(x: TimeFunction) -> int:
+    """The least common denominator of the function's exponents."""
+    return lcm(*(int(exponent.q) for radical in x.terms for _, exponent in powers(radical)))
 
 
 def _square_and_rest(p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:

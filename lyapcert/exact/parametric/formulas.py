@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 class Formula(Nonrational[Scalar]):
     """above/below, which is not a rational number. Equal formulas have equal parts.
 
-    `above` is linear in each square root. `below` has none, is monic, and shares no factor with `above`.
+    `above` is linear in each square root, and of degree below n in an n-th root of the time. `below` has no root, is
+    monic, and shares no factor with `above`.
     """
 
     __slots__ = ("above", "below", "domain")
@@ -87,9 +88,9 @@ class Formula(Nonrational[Scalar]):
         return self * self.sign()
 
     def power(self, exponent: fmpq) -> Scalar:
-        """A whole power of the formula or of its square root."""
+        """A whole power of the formula or of one of its roots."""
         if exponent.q > 2:
-            raise Unsupported("over a range of parameters, the only fractional powers are those of square roots")
+            return self.domain.exact_root(self, int(exponent.q)) ** int(exponent.p)
         return (self if exponent.q == 1 else self.domain.square_root(self)) ** int(exponent.p)
 
     def as_exponent(self, base: Scalar) -> Scalar:
@@ -101,7 +102,7 @@ class Formula(Nonrational[Scalar]):
         return not (self.above.degrees()[CLOCK] or self.below.degrees()[CLOCK] or self.has_power())
 
     def has_power(self) -> bool:
-        """Whether it holds the power of time whose exponent ranges."""
+        """Whether it holds the domain's power of time, whose exponent ranges or is a fraction."""
         return self.above.degrees()[POWER] > 0 or self.below.degrees()[POWER] > 0
 
     def derivative(self) -> Scalar:
@@ -119,7 +120,7 @@ class Formula(Nonrational[Scalar]):
     def shifted(self, steps: Scalar | int) -> Scalar:
         """The formula with t + steps in the place of t. The steps may be a formula too."""
         if self.has_power():
-            raise Unsupported("only in a flow can an exponent of time range: give it a value, or use sweep")
+            raise Unsupported("over a range, only in a flow can an exponent of time range or be a fraction: use sweep")
         if isinstance(steps, Formula):
             later, parts = self.domain.clock + steps, (coefficients(p, CLOCK) for p in (self.above, self.below))
             terms = ([self.domain.quotient(c) * later**e for e, c in part.items()] for part in parts)

@@ -69,7 +69,7 @@ def _variable(domain: Domain, index: int, exponent: int, clock: Node) -> Term:
     if index == CLOCK:
         return raised(clock, fmpq(exponent))
     name = domain.names[index - CLOCK - 1]
-    return raised(Symbol("parameter", name), fmpq(exponent, 2 if name in domain.rooted else 1))
+    return raised(Symbol("parameter", name), fmpq(exponent, domain.rooted.get(name, 1)))
 
 
 def _expanded(domain: Domain, p: fmpq_mpoly, clock: Node, divisor: tuple[int, ...] = ()) -> list[Term]:
@@ -88,10 +88,8 @@ def _factored(domain: Domain, p: fmpq_mpoly, side: int) -> list[tuple[fmpq_mpoly
     """Factors with their exponents. L - mu stays whole although sqrt(L) - sqrt(mu) divides it."""
     monomial = p.term_content()
     p /= monomial
-    steps = [
-        2 if index > CLOCK and domain.names[index - CLOCK - 1] in domain.rooted and step % 2 == 0 else 1
-        for index, step in enumerate(p.deflation()[1])
-    ]
+    orders = [1] * (CLOCK + 1) + [domain.rooted.get(name, 1) for name in domain.names]
+    steps = [1 if step % order else order for order, step in zip(orders, p.deflation()[1], strict=True)]
     scale, factors = p.deflate(steps).factor()
     return [(monomial * scale, side), *((factor.inflate(steps), side * count) for factor, count in factors)]
 

@@ -3,7 +3,7 @@
 In order, they are four square roots, one power of the time, the time, and then the parameters.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
@@ -25,26 +25,34 @@ def limit_formula(terms: int = 0, degree: int = 0) -> None:
 class Variables:
     """A ring of polynomials, with the square roots that it has so far.
 
-    For a parameter in `rooted` the variable is its square root, so that sqrt(mu) needs none of the four.
+    For a parameter that `rooted` gives the order n, the variable is its n-th root. So sqrt(mu) needs none of the four.
     """
 
-    def __init__(self, names: Sequence[str], rooted: Collection[str]) -> None:
-        self.names, self.rooted = tuple(names), frozenset(rooted) & set(names)
+    def __init__(self, names: Sequence[str], rooted: Mapping[str, int]) -> None:
+        self.names, self.rooted = tuple(names), {name: rooted[name] for name in names if name in rooted}
         self.ring = fmpq_mpoly_ctx.get(("x", CLOCK + 1 + len(names)), "lex")
         self.one = self.ring.constant(1)
         self.roots: list[fmpq_mpoly] = []
         """The squares of the first variables. No product of them is a square."""
+        self.shift = fmpq(0)
+        """The variable u at POWER is a power of t + shift."""
+        self.order = 0
+        """If that power is a fixed root, the n with u^n = t + shift. Otherwise 0."""
 
     def in_time(self, p: fmpq_poly) -> fmpq_mpoly:
         """A polynomial in the time alone, as a member of the ring."""
         return sum((c * self.ring.gen(CLOCK) ** i for i, c in enumerate(p.coeffs())), self.ring.constant(0))
 
     def reduced(self, p: fmpq_mpoly) -> fmpq_mpoly:
-        """The same value, linear in each square root s, by s^2 = its radicand."""
+        """The same value, linear in each square root, and of degree below `order` in a root of the time."""
         for index, square in enumerate(self.roots):
             if p.degrees()[index] > 1:
                 p %= self.ring.gen(index) ** 2 - square
-        return p
+        return p % self.root_relation() if self.order and p.degrees()[POWER] >= self.order else p
+
+    def root_relation(self) -> fmpq_mpoly:
+        """u^order - (t + shift), which is zero. It is irreducible, so no lower powers of u are related."""
+        return self.ring.gen(POWER) ** self.order - self.ring.gen(CLOCK) - self.shift
 
     def split(self, p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly, fmpq_mpoly] | None:
         """(a, b, a^2 - b^2 s^2), where p = a + b s for one of its square roots s. None if it has none."""
@@ -56,11 +64,30 @@ class Variables:
         return None
 
     def rationalised(self, p: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
-        """(q, p q), where p q has no square root: a + b s is multiplied by a - b s, for one s after another."""
+        """(q, p q), where p q has no root.
+
+        a + b s is multiplied by a - b s, for one square root s after another, and then a root of the time goes too.
+        """
         conjugates = self.one
         while parts := self.split(p):
             conjugates, p = self.reduced(conjugates * (2 * parts[0] - p)), parts[2]
+        if self.order and p.degrees()[POWER] > 0:
+            adjugate = self._adjugate(p)
+            conjugates, p = self.reduced(conjugates * adjugate), self.reduced(p * adjugate)
         return conjugates, p
+
+    def _adjugate(self, p: fmpq_mpoly) -> fmpq_mpoly:
+        """The q for which p q is free of the root u of the time, by the Faddeev-LeVerrier recursion.
+
+        That needs the traces of multiplication by a polynomial in u, each of which is `order` times its term in u^0.
+        """
+        adjugate = self.one
+        for step in range(1, self.order):
+            limit_formula(len(p) * len(adjugate))
+            spend(len(p) * len(adjugate))
+            product = self.reduced(p * adjugate)
+            adjugate = product - product.subs({POWER: 0}) * fmpq(self.order, step)
+        return adjugate
 
     def moved(self, p: fmpq_mpoly, steps: fmpq) -> fmpq_mpoly:
         """p with t + steps in the place of t."""

@@ -14,7 +14,7 @@ from flint import fmpq
 from lyapcert.checker.proof import Proof
 from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.positivity import positive, regular
-from lyapcert.exact.scalars import Scalar, as_rational, is_constant, leading, sign, to_float
+from lyapcert.exact.scalars import Scalar, is_constant, leading, sign, to_float
 from lyapcert.model.forms import ATOM, UNIT, Form, Power, Term, Vector, norm2
 from lyapcert.model.system import System
 
@@ -34,11 +34,11 @@ class Descent:
     """
 
     proof: Proof
-    exponent: fmpq
+    exponent: Scalar
     gain: Scalar
     growth: Scalar
     noise: Scalar
-    root: fmpq
+    root: Scalar
 
     def starts(self, system: System) -> Iterator[fmpq]:
         """Ever later times at which solutions can start, and after which the gain is positive and the noise finite."""
@@ -56,11 +56,11 @@ def descents(system: System) -> list[Descent]:
             proof, root = lower_bound
             for multipliers, gain, growth, noise in _decreases(system, power):
                 whole = replace(proof, decrease=multipliers, powers={power.name: gain})
-                found.append(Descent(whole, as_rational(power.exponent), gain, growth, noise, root))
+                found.append(Descent(whole, power.exponent, gain, growth, noise, root))
     return sorted(found, key=_promise)
 
 
-def _promise(descent: Descent) -> tuple[fmpq | float, ...]:
+def _promise(descent: Descent) -> tuple[Scalar | float, ...]:
     """Less is better: no noise or growth, then the lowest power, the least noise for the gain, the greatest gain."""
     loss = (descent.noise + descent.growth) / descent.gain
     loss_order, loss_size = leading(loss) if loss else (ZERO, ZERO)
@@ -81,7 +81,7 @@ def _may_be_lyapunov(system: System, form: Form) -> bool:
     return system.given is None or ((factor := _ratio(system.given, form)) is not None and is_constant(factor))
 
 
-def _lower_bound(system: System, lyapunov: Form) -> tuple[Proof, fmpq] | None:
+def _lower_bound(system: System, lyapunov: Form) -> tuple[Proof, Scalar] | None:
     """A proof of V >= (weight * measure)^root from at most one fact or power, and the root."""
     if weight := _ratio(lyapunov, system.measure):
         return Proof(lyapunov, weight), ONE
@@ -92,7 +92,7 @@ def _lower_bound(system: System, lyapunov: Form) -> tuple[Proof, fmpq] | None:
             return Proof(lyapunov, weight, lower_bound={fact.name: factor}), ONE
     for power in system.powers.values():
         if power.upper == lyapunov and (weight := _ratio(power.base, system.measure)):
-            return Proof(lyapunov, weight), as_rational(power.exponent)
+            return Proof(lyapunov, weight), power.exponent
     return None
 
 

@@ -16,7 +16,7 @@ from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.tangents import power_at_most
 from lyapcert.exact.elementary import power, time
 from lyapcert.exact.linear import ZERO
-from lyapcert.exact.scalars import Scalar, leading, shifts, to_float
+from lyapcert.exact.scalars import Scalar, as_rational, has_parameters, leading, shifts, to_float
 from lyapcert.model.system import System
 from lyapcert.sdp.bracket import bisect, geometric_mean
 from lyapcert.sdp.recognition import decimal, recognised, simple
@@ -44,6 +44,8 @@ def least_intercept(slope: Scalar, p: fmpq) -> Scalar:
     By Young's inequality b = (p - 1) (slope/p)^(p/(p - 1)). The slope must be c or c (t + a)^e.
     """
     scale, conjugate = leading(slope)[1], p / (p - 1)
+    if has_parameters(scale):
+        return (p - 1) * power(slope / p, conjugate)
     least = math.pow(to_float(scale / p), float(conjugate))
     if not least:
         raise OverflowError("the tangent is too flat for floating point")
@@ -64,7 +66,7 @@ def by_fixed_tangent(system: System, descent: Descent, rate: Scalar | None) -> I
 
     Steeper tangents give any rate at all. The floor is lowest for the one at the y with gain y^p = growth y + noise.
     """
-    p, gain, limit = float(descent.exponent), descent.gain, system.clock.greatest_contraction
+    p, gain, limit = float(as_rational(descent.exponent)), descent.gain, system.clock.greatest_contraction
     if rate is None:
         slope = p * _balance(p, to_float(descent.growth / gain), to_float(descent.noise / gain)) ** (p - 1)
         rate = gain * (recognised(slope, 10.0**-_DIGITS) or decimal(slope, _DIGITS)) - descent.growth
@@ -78,7 +80,7 @@ def by_moving_tangent(system: System, descent: Descent) -> Iterator[Argument]:
 
     With q > 0 the bound falls like the offset. With q = 0 it falls to a floor, like exp(-integral of the contraction).
     """
-    p, order = descent.exponent, leading(descent.gain)[0]
+    p, order = as_rational(descent.exponent), leading(descent.gain)[0]
     if order <= -1 or (q := _offset_exponent(descent)) < 0:
         return
     for start in descent.starts(system):
@@ -103,14 +105,14 @@ def by_moving_tangent(system: System, descent: Descent) -> Iterator[Argument]:
 
 
 def _with_tangent(descent: Descent, slope: Scalar) -> Proof:
-    intercept = least_intercept(slope, descent.exponent)
+    intercept = least_intercept(slope, as_rational(descent.exponent))
     contraction, noise = descent.gain * slope - descent.growth, descent.noise + descent.gain * intercept
     return replace(descent.proof, contraction=contraction, noise=noise, slope=slope, intercept=intercept)
 
 
 def _offset_exponent(descent: Descent) -> fmpq:
     """The greatest q for which, with B = s^-q, gain * B^p is of no lower order than B', the noise and growth * B."""
-    p, order = descent.exponent, leading(descent.gain)[0]
+    p, order = as_rational(descent.exponent), leading(descent.gain)[0]
     limits = [(order + 1) / (p - 1)]
     if descent.noise:
         limits.append((order - leading(descent.noise)[0]) / p)
@@ -127,7 +129,7 @@ def _least_height(descent: Descent, q: fmpq, start: fmpq, shift: fmpq) -> float:
         growth = max(0.0, to_float(descent.growth, t) + float(q) / s)
         noise = max(0.0, to_float(descent.noise, t))
         if gain > 0:
-            heights.append(_balance(float(descent.exponent), growth / gain, noise / gain) * s ** float(q))
+            heights.append(_balance(float(as_rational(descent.exponent)), growth / gain, noise / gain) * s ** float(q))
     return max(heights)
 
 

@@ -7,12 +7,14 @@ into formulas. Nothing here is trusted: the checker proves each piece and the co
     sampling.py     draws sample points; boundaries.py finds the equations of a gap that has no interior
     pieces.py       the search for one piece, which uses the modules below
     local.py        formulas whose signs are read at the sample point
-    templates.py    V and the multipliers with unknown coefficients; exponents.py and starts.py serve it
+    templates.py    V and the multipliers with unknown coefficients; exponents.py, starts.py and offsets.py serve it
     pencils.py      the LMI in those coefficients
     rates.py        the formula for the best rate
     solving.py      a solution of the LMI in formulas, from equations.py and feasibility.py
+    tangents.py     the tangent to a Łojasiewicz inequality with noise
     scaling.py      a short cut where the parameters are only a choice of units
     conditions.py   where a proof in formulas is valid
+    claims.py       a rate that the user claims, and a point where it fails
     conjectures.py  what is reported if a formula fits and has no proof
 """
 

@@ -7,7 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from random import Random
+
+from flint import fmpq
 
 from lyapcert.certificate import read_conditions
 from lyapcert.checker.regions import Region
@@ -46,14 +49,24 @@ class Part:
         return sample_points(self.domain, self.constraints, random) if is_open else []
 
     def system_at(self, values: Values) -> System:
-        """The ordinary problem at one point."""
+        """The ordinary problem at one point. A parameter that only the range or a claimed rate names is left out."""
         problem = self.problem()
         numbers = {name: read_scalar(text(x), problem.clock) for name, x in values.items()}
-        return System(replace(problem, params=tuple(sorted({**dict(problem.params), **numbers}.items())), region=()))
+        goals = filter(None, (problem.measure, problem.lyapunov, problem.second, problem.relative_to))
+        typed = dict(self.region.problem.params).values()
+        used = self.region.parameters_in(*problem.equations, *problem.assumptions, *problem.initial, *goals, *typed)
+        idle = set(self.region.names) - used - {"dim"}  # white noise uses the dimension without naming it
+        params = [pair for pair in {**dict(problem.params), **numbers}.items() if pair[0] not in idle]
+        return System(replace(problem, params=tuple(sorted(params)), region=()))
 
-    def describe(self, values: Values) -> str:
-        """One point, for a message."""
-        return ", ".join([*self.equations, *(f"{name} = {to_float(x):.6g}" for name, x in values.items())])
+    def describe(self, values: Values, exactly: bool = False) -> str:
+        """One point, for a message. Its numbers have six digits, or more if they are to be exact."""
+
+        def number(x: Scalar) -> str:
+            short = f"{to_float(x):.6g}"
+            return text(x) if exactly and x != fmpq(*Decimal(short).as_integer_ratio()) else short
+
+        return ", ".join([*self.equations, *(f"{name} = {number(x)}" for name, x in values.items())])
 
 
 def open_part(region: Region, gap: Sequence[Constraint]) -> Part:
@@ -94,5 +107,5 @@ def _equation(domain: Domain, gap: Sequence[Constraint]) -> tuple[str, Scalar, M
                 choices.append(((is_partial, degree, divisor.total_degree(), -index), name, index, p))
     for _, name, index, p in sorted(choices, key=lambda choice: choice[0]):
         if (value := local.root(p, index)) is not None:
-            return name, value * value if name in domain.rooted else value, local.symbols
+            return name, value ** domain.rooted.get(name, 1), local.symbols
     raise Unsupported("a boundary of the range cannot be solved for one of the parameters")

@@ -110,7 +110,7 @@ def _critical_polynomials(domain: Domain, p: fmpq_mpoly, start: Scalar) -> Itera
 
 def _without_roots(domain: Domain, p: fmpq_mpoly) -> fmpq_mpoly:
     """A polynomial of the same sign. An inequality between two terms reads better squared than with roots."""
-    rooted = [index for name, index in parameter_indices(domain).items() if name in domain.rooted]
+    rooted = [index for name, index in parameter_indices(domain).items() if domain.rooted.get(name) == 2]
     if len(p) == 2 and any(powers[index] % 2 for powers in p.monoms() for index in rooted):
         terms = [p.context().term(c, powers) for powers, c in p.terms()]
         for first, second in (terms, terms[::-1]):

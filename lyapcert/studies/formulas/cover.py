@@ -16,17 +16,19 @@ from lyapcert.exact.budget import metered
 from lyapcert.exact.parametric.domains import Constraint
 from lyapcert.exact.scalars import text, to_float, tree
 from lyapcert.model.arithmetic import Arithmetic
-from lyapcert.model.syntax import Problem
+from lyapcert.model.syntax import Node, Problem
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.search.driver import estimated_merit, search
 from lyapcert.search.strategy import silent
 from lyapcert.studies.formulas.boundaries import Part, open_part
+from lyapcert.studies.formulas.claims import ClaimedRate
 from lyapcert.studies.formulas.conjectures import Conjecture, conjecture
 from lyapcert.studies.formulas.local import LocalDomain, Values
 from lyapcert.studies.formulas.pieces import CONCESSION, FAILURES, MOST_WORK, Piece, PieceSearch
 from lyapcert.studies.formulas.sampling import has_interior
 from lyapcert.studies.formulas.starts import late_starts
+from lyapcert.studies.formulas.tangents import higher_roots
 
 _MOST_PIECES = 10
 """A theorem with more is of no use to a reader."""
@@ -48,26 +50,43 @@ class _NoCover(Exception):
         self.conjecture = conjecture
 
 
+class _Refuted(Exception):
+    """The claimed rate fails at a point of the range, which the message names."""
+
+
 def for_all(
-    problem: Problem, backend: Backend, progress: Callable[[str], None] | None = None, tried: list[str] | None = None
+    problem: Problem,
+    backend: Backend,
+    progress: Callable[[str], None] | None = None,
+    tried: list[str] | None = None,
+    rate: Node | None = None,
 ) -> RangeTheorem | Conjecture | None:
-    """A theorem for the problem's whole region, or else a guess at its rate. What fell short is added to `tried`."""
-    notes = [] if tried is None else tried
-    cover = _Cover(_prepared(Region(problem)), backend, progress or silent, notes)
-    try:
-        return cover.theorem()
-    except _NoCover as failure:
-        notes.append(str(failure))
-        return failure.conjecture
-    except FAILURES as reason:
-        notes.append(f"the search for formulas stopped: {reason}")
-        return None
+    """A theorem for the problem's whole region, or else a guess at its rate. What fell short is added to `tried`.
+
+    With `rate`, the theorem has that formula for its rate, and nothing is guessed. If a point is found at which the
+    formula fails, `tried` names it.
+    """
+    notes, region = [] if tried is None else tried, _prepared(Region(problem), rate)
+    goals = [None] if rate is None else [ClaimedRate(rate), ClaimedRate(rate, from_best=True)]
+    failures: list[_NoCover] = []
+    for claimed in goals:
+        try:
+            return _Cover(region, backend, progress or silent, notes, claimed).theorem()
+        except _Refuted as refuted:
+            notes.append(str(refuted))
+            return None
+        except _NoCover as failure:
+            failures.append(failure)
+        except FAILURES as reason:
+            failures.append(_NoCover(f"the search for formulas stopped: {reason}"))
+    notes.append(str(failures[0]))
+    return failures[0].conjecture
 
 
-def _prepared(region: Region) -> Region:
-    """The region with the square roots of a late start as variables, as they will be in the checker.
+def _prepared(region: Region, rate: Node | None) -> Region:
+    """The region with the roots of a late start or of a tangent as variables, as they will be in the checker.
 
-    Raises ProblemError if the problem is bad at a sample point, or holds something that no formula can.
+    Raises ProblemError if the problem or the rate is bad at a sample point, or holds what no formula can.
     """
     whole = Part.whole(region)
     points = whole.sample_points(Random(1))
@@ -77,22 +96,33 @@ def _prepared(region: Region) -> Region:
         except ProblemError as error:
             cause = f"{error.cause}, at {whole.describe(values)} in the range"
             raise ProblemError(cause, error.place, error.remedy) from None
+        if rate is not None:
+            ClaimedRate(rate).at(whole, values)
     if points:
         local = LocalDomain(region.domain, points[0])
         system = System(region.problem, local.symbols)
+        if local.order and system.clock.step:
+            raise ProblemError("over a range, an iteration cannot hold a fractional power of k", None, "Use sweep.")
         if local.exponent and system.clock.step:
             raise ProblemError("an exponent cannot range in an iteration", None, "Give it a value, or use sweep.")
         with suppress(*FAILURES), metered():
-            return Region(region.problem, map(tree, late_starts(system, local)))
+            return Region(region.problem, [*map(tree, late_starts(system, local)), *higher_roots(system)])
     return region
 
 
 class _Cover:
     """The pieces found so far. Where they overlap, the rate of the first counts."""
 
-    def __init__(self, region: Region, backend: Backend, progress: Callable[[str], None], notes: list[str]) -> None:
+    def __init__(
+        self,
+        region: Region,
+        backend: Backend,
+        progress: Callable[[str], None],
+        notes: list[str],
+        claimed: ClaimedRate | None,
+    ) -> None:
         self.region, self.backend, self.progress, self.notes = region, backend, progress, notes
-        self.whole, self.random = Part.whole(region), Random(0)
+        self.whole, self.random, self.claimed = Part.whole(region), Random(0), claimed
         self.pieces: list[Piece] = []
         self.successes: list[PieceSearch] = []
         """The searches behind the pieces that have an interior. Their formulas may hold beyond their proofs."""
@@ -102,7 +132,9 @@ class _Cover:
         while gaps := self._gaps(self.pieces):
             gap = next((gap for gap in gaps if has_interior(self.region.domain, gap)), gaps[0])
             self.pieces.append(self._piece_in(open_part(self.region, gap)))
-        self._add_better_regimes()
+        # Steeper tangents give any rate at all, so there the best formula is the one with the lowest floor.
+        if not self.claimed and not any("slope" in piece.argument for piece in self.pieces):
+            self._add_better_regimes()
         self.progress("checking the pieces and their cover")
         for piece in self.pieces[::-1]:
             if self._is_redundant(piece):
@@ -127,6 +159,8 @@ class _Cover:
     def _piece_in(self, part: Part) -> Piece:
         """A piece that covers some of the part. Raises _NoCover if none is found."""
         points = part.sample_points(self.random)
+        if self.claimed and (failure := self.claimed.failure(part, points, self.backend)):
+            raise _Refuted(failure)
         rates = Counter(piece.argument["rate"] for piece in self.pieces if " = " not in "".join(piece.where))
         if len(self.pieces) == _MOST_PIECES or (not part.equations and _MOST_ALIKE in rates.values()):
             place = part.describe(points[0])
@@ -163,17 +197,25 @@ class _Cover:
         """The search around the first of the points. Raises _NoCover if the theorem there rules out a cover."""
         place = part.describe(points[0])
         self.progress(f"piece {len(self.pieces) + 1}: searching at {place}")
-        sample = search(part.system_at(points[0]), self.backend).theorem
-        if sample is None or sample.claim.decay is None:
-            raise _NoCover(f"no rate was found at {place}, which is in the range")
+        wanted = self.claimed.at(part, points[0]) if self.claimed and not self.claimed.from_best else None
+        sample = search(part.system_at(points[0]), self.backend, wanted).theorem
+        if sample is None or (sample.claim.decay is None and (self.claimed or self._has_rates())):
+            missing = "rate" if wanted is None else "proof of the claimed rate"
+            raise _NoCover(f"no {missing} was found at {place}, which is in the range")
         if self.pieces and sample.claim.decay != (decay := self.pieces[0].argument["decay"]):
-            raise _NoCover(f"the decay is {sample.claim.decay} at {place} and {decay} elsewhere: split the range")
-        return PieceSearch(part, points, sample, self.backend)
+            here, elsewhere = (str(name).lower().replace("_", " ") for name in (sample.claim.decay, decay))
+            raise _NoCover(f"the decay is {here} at {place} and {elsewhere} elsewhere: split the range")
+        return PieceSearch(part, points, sample, self.backend, self.claimed)
+
+    def _has_rates(self) -> bool:
+        return any(piece.argument["decay"] for piece in self.pieces)
 
     def _no_cover(self, reason: str, failures: Sequence[PieceSearch]) -> _NoCover:
         """The failure, with a conjecture if the formula of one of the searches fits all that is left."""
+        if self.claimed:
+            return _NoCover(reason)
         pieces = [piece for piece in self.pieces if not piece.is_conceded]
-        searches = {text(one.rate): one for one in (*failures, *self.successes) if one.rate is not None}
+        searches = {text(one.rate): one for one in (*failures, *self.successes) if one.rate}
         parts = [Part(self.region, (), self.region.domain, gap) for gap in (self._gaps(pieces) if searches else ())]
         uncovered = [values for part in parts for values in part.sample_points(self.random)]
         guesses = (conjecture(pieces, one, uncovered, self._estimated_rate, reason) for one in searches.values())

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from flint import fmpq
 
-from lyapcert.exact.elementary import power
-from lyapcert.exact.linear import ZERO, Combination
+from lyapcert.exact.linear import Combination
 from lyapcert.exact.parametric.cells import coefficients
 from lyapcert.exact.parametric.formulas import POWER
 from lyapcert.exact.scalars import Scalar, Unsupported, leading, text
@@ -50,14 +49,6 @@ def exponent_choices(
     ]
     yield [top + rest for top, rest in zip(tops, lower, strict=True)]
     yield [list(dict.fromkeys([*top, *(e - 1 for e in top), *rest])) for top, rest in zip(tops, lower, strict=True)]
-
-
-def antiderivative(x: Scalar, local: LocalDomain) -> Scalar:
-    """The antiderivative of a sum of powers of t + shift, term by term."""
-    x, s = local.lift(x), local.clock + local.shift
-    [(low, divisor)] = local.by_order(x.below).items()
-    terms = {order - low + 1: c / divisor for order, c in local.by_order(x.above).items()}
-    return sum((power(s, order) * c / order for order, c in terms.items()), ZERO)
 
 
 def split_by_exponent(lmi: Lmi, local: LocalDomain) -> Lmi:

@@ -41,7 +41,8 @@ def coordinates_of(domain: Domain, witness: cells.Point | None) -> list[Scalar]:
 
 def values_at(domain: Domain, coordinates: Sequence[Scalar]) -> Values:
     """The parameters at these coordinates. For one that stands under a root, the coordinate is that root."""
-    return {name: x * x if name in domain.rooted else x for name, x in zip(domain.names, coordinates, strict=True)}
+    pairs = zip(domain.names, coordinates, strict=True)
+    return {name: abs(x) ** domain.rooted[name] if name in domain.rooted else x for name, x in pairs}
 
 
 class SamplePoint:
@@ -52,7 +53,7 @@ class SamplePoint:
         self.coordinates: cells.Point = {CLOCK: _LATE_TIME, POWER: _GENERIC}
         for name, index in parameter_indices(domain).items():
             if name in values:
-                self.coordinates[index] = power(values[name], fmpq(1, 2)) if name in domain.rooted else values[name]
+                self.coordinates[index] = power(values[name], fmpq(1, domain.rooted.get(name, 1)))
 
     def __call__(self, x: Scalar) -> Scalar:
         """The number that a formula is here."""
@@ -91,6 +92,7 @@ class LocalDomain(Domain):
 
     def __init__(self, domain: Domain, values: Values, rate: fmpq = ONE) -> None:
         super().__init__([*domain.names, _RATE, _AUXILIARY], domain.rooted)
+        self.expected_order = domain.expected_order
         self.rate, self.auxiliary = self.symbols.pop(_RATE), self.symbols.pop(_AUXILIARY)
         indices = parameter_indices(self)
         self.rate_index, self.auxiliary_index = indices[_RATE], indices[_AUXILIARY]
@@ -122,6 +124,11 @@ class LocalDomain(Domain):
     def leaning(self, p: fmpq_mpoly) -> int:
         """The sign at the point, which decides how p is printed."""
         return sign(self.point.polynomial(p)) or 1
+
+    def greatest_term(self, p: fmpq_mpoly) -> Scalar:
+        """The term of a nonzero polynomial that is greatest in size at the point."""
+        terms = (self.quotient(self.ring.term(factor, powers)) for powers, factor in p.terms())
+        return max(terms, key=lambda term: abs(self.point(term)))
 
     def root(self, p: fmpq_mpoly, index: int) -> Scalar | None:
         """Solve p = 0 for one variable, taking the root nearest to the point. None past degree 2."""

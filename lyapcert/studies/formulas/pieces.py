@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -15,7 +15,7 @@ from lyapcert.checker.regions import Region
 from lyapcert.checker.rules.power import PowerClaim
 from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.budget import metered
-from lyapcert.exact.linear import ONE
+from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, text, to_float
 from lyapcert.language import read_scalar
 from lyapcert.model.syntax import Node, Relation
@@ -29,13 +29,15 @@ from lyapcert.search.lmi import Argument
 from lyapcert.search.lojasiewicz.strategy import LojasiewiczStrategy
 from lyapcert.search.strategy import OUT_OF_RANGE, Task
 from lyapcert.studies.formulas.boundaries import Part
+from lyapcert.studies.formulas.claims import ClaimedRate
 from lyapcert.studies.formulas.conditions import conditions_of
 from lyapcert.studies.formulas.local import LocalDomain, SamplePoint, Values
 from lyapcert.studies.formulas.pencils import pencil
 from lyapcert.studies.formulas.rates import rate_equation
 from lyapcert.studies.formulas.scaling import Units
 from lyapcert.studies.formulas.solving import FormulaSolver
-from lyapcert.studies.formulas.starts import far_points
+from lyapcert.studies.formulas.starts import far_points, moving_start
+from lyapcert.studies.formulas.tangents import by_tangent
 from lyapcert.studies.formulas.templates import Template, templates
 
 FAILURES = (*OUT_OF_RANGE, ProblemError, CertificateError)
@@ -78,17 +80,31 @@ class _Attempt(NamedTuple):
     is_conceded: bool
 
 
+class _Solution(NamedTuple):
+    values: Combination
+    piece: Piece
+
+
 class PieceSearch:
     """The search for a piece around `points[0]`, where `sample` is the theorem. It should serve the other points too.
 
-    Afterwards `rate` is the formula for the best rate, if one was found, and `obstacle` says what kept a proof away.
+    Afterwards `rate` is the formula that a proof was sought for, if there is one, and `obstacle` says what kept the
+    proof away. With `claimed`, the piece states that rate, whichever was sought.
     """
 
-    def __init__(self, part: Part, points: Sequence[Values], sample: Theorem, backend: Backend) -> None:
-        self.part, self.points, self.sample, self.backend = part, points, sample, backend
+    def __init__(
+        self,
+        part: Part,
+        points: Sequence[Values],
+        sample: Theorem,
+        backend: Backend,
+        claimed: ClaimedRate | None = None,
+    ) -> None:
+        self.part, self.points, self.sample, self.backend, self.claimed = part, points, sample, backend, claimed
         rate = decimal(to_float(sample.claim.rate) * _JUST_BELOW, _RATE_DIGITS)
         self.local = LocalDomain(part.domain, points[0], rate)
         self.system = System(part.problem(), self.local.symbols)
+        self.wanted = claimed.value(part.problem(), self.local.symbols) if claimed and not claimed.from_best else None
         self.rate: Scalar | None = None
         self.obstacle = f"formulas are not searched for this kind of proof of {sample.claim.decay} decay"
 
@@ -100,9 +116,14 @@ class PieceSearch:
                 return self._piece((self.sample.proof, self.sample.claim))
             if isinstance(self.sample.claim, PowerClaim):
                 # The search for the power rule is exact, so it runs on formulas as it is.
-                for argument in LojasiewiczStrategy(Task(self.system, self.backend)).propose():
+                for argument in LojasiewiczStrategy(Task(self.system, self.backend, self.wanted)).propose():
                     return self._piece(argument)
-            return next(filter(None, map(self._solved, self._attempts(may_concede))), None)
+            if self.sample.proof.powers:
+                self.obstacle = "no formula was found for the tangent to the Lojasiewicz inequality"
+                if not self.claimed and all(isinstance(one.exponent, fmpq) for one in self.system.powers.values()):
+                    self.obstacle += ". Every rate has a tangent, so you can give a formula for the rate"
+                return next(map(self._piece, by_tangent(self.system, self.local, self.wanted)), None)
+            return next(filter(None, map(self._solved, self._attempts(may_concede and self.wanted is None))), None)
         return None
 
     def by_rescaling(self) -> Piece | None:
@@ -115,6 +136,8 @@ class PieceSearch:
 
     def _theorem_in_units(self) -> Theorem | None:
         system = self.part.system_at(dict.fromkeys(self.points[0], ONE))
+        if self.claimed and self.wanted is not None:
+            return search(system, self.backend, self.claimed.value(system.problem, {})).theorem
         best = search(system, self.backend).theorem
         if best and isinstance(rate := best.claim.rate, fmpq) and complexity(rate) > _LONG_RATE:
             return search(system, self.backend, decimal(to_float(rate) * _SHORTENED, _SHORT_DIGITS)).theorem or best
@@ -122,7 +145,21 @@ class PieceSearch:
 
     def _piece(self, argument: Argument, is_conceded: bool = False) -> Piece:
         written = write_argument(self.system, *argument)
+        if self.claimed and written["decay"] != "finite_time":
+            # The checker reads the claim as typed, so the conditions make the proof strong enough for it.
+            written["rate"], is_conceded = self.claimed.text(self.system.problem), False
         return Piece(conditions_of(self.part, written, self.points[0]), written, is_conceded)
+
+    def _widest(self, argument: Argument, is_conceded: bool) -> Piece:
+        """The piece from the proof's own start or, if that takes fewer conditions, from one that is a formula."""
+        (proof, claim), piece = argument, self._piece(argument, is_conceded)
+        with suppress(*FAILURES):
+            if len(piece.where) > len(self.part.equations) and (
+                start := moving_start(self.system, argument, self.local)
+            ):
+                moved = self._piece((proof, replace(claim, start=start)), is_conceded)
+                return min(piece, moved, key=lambda one: len(one.where))
+        return piece
 
     def _attempts(self, may_concede: bool) -> Iterator[_Attempt]:
         """Each template at the best rate, and then the first few at the conceded one."""
@@ -139,23 +176,38 @@ class PieceSearch:
             yield _Attempt(template, rate, lmi.at(rate), is_conceded=True)
 
     def _solved(self, attempt: _Attempt) -> Piece | None:
+        """The attempt's piece. A claimed rate leaves room, so there a plainer V is tried too."""
+        self.obstacle = f"no proof of the rate {text(attempt.rate)} was found in formulas"
+        try:
+            found = self._solution(attempt)
+        except CertificateError as refusal:
+            self.obstacle += f": {refusal}"
+            return None
+        except FAILURES:
+            self.obstacle += " within the limits of size and work"
+            return None
+        if found and self.wanted is not None:
+            with suppress(*FAILURES):
+                fixed, lmi = attempt.template.plainer_v(found.values, self.local), attempt.lmi
+                plainer = fixed and self._solution(attempt._replace(lmi=Lmi(lmi.entries, [*lmi.equalities, *fixed])))
+                if plainer and set(plainer.piece.where) <= set(found.piece.where):
+                    return plainer.piece
+        return found.piece if found else None
+
+    def _solution(self, attempt: _Attempt) -> _Solution | None:
         template, local = attempt.template, self.local
         others = [*self.points[1:], *far_points(self.part.domain, local, template.origin)]
         solver = FormulaSolver(attempt.lmi, template, local, [SamplePoint(local, x) for x in others], self.backend)
-        self.obstacle = f"no proof of the rate {text(attempt.rate)} was found in formulas"
-        try:
-            if solution := solver.solve():
-                argument = template.argument(self.system, local, solution, attempt.rate, [local.point, *solver.others])
-                return self._piece(argument, attempt.is_conceded)
-        except CertificateError as refusal:
-            self.obstacle += f": {refusal}"
-        except FAILURES:
-            self.obstacle += " within the limits of size and work"
-        return None
+        if not (values := solver.solve()):
+            return None
+        argument = template.argument(self.system, values, attempt.rate, [local.point, *solver.others])
+        return _Solution(values, self._widest(argument, attempt.is_conceded))
 
     def _best_rate(self, template: Template, lmi: Lmi) -> Scalar | None:
         if not template.rate_factor:
             return template.claim.rate
+        if self.wanted is not None:
+            return self.wanted
         self.obstacle = "no formula for the rate was found"
         if (equation := rate_equation(self.system, template, lmi, self.local, self.backend)) is None:
             certified = self.sample.claim.rate

@@ -39,7 +39,7 @@ def _dimension_of(x: Scalar) -> Dimension:
     if x.has_power() or len(above) > 1 or len(below) > 1 or not all(square.is_constant() for square in domain.roots):
         raise Unsupported(_NOT_ONLY_UNITS)
     degrees = zip(domain.names, above.pop(), below.pop(), strict=True)
-    return Dimension().add(dict(enumerate(fmpq(a - b, 2 if name in domain.rooted else 1) for name, a, b in degrees)))
+    return Dimension().add(dict(enumerate(fmpq(a - b, domain.rooted.get(name, 1)) for name, a, b in degrees)))
 
 
 class Units:
@@ -65,7 +65,8 @@ class Units:
         first_power = next(iter(proof.powers), None)
         base = Dimension() if first_power is None else self._unit(first_power)
         p = ONE if first_power is None else system.powers[first_power].exponent
-        of_v, root = self._unit("given V" if system.given else "measure"), ONE
+        of_v = self._unit("given V" if system.given else "measure")
+        root: Scalar = ONE
         if isinstance(claim, PowerClaim):
             of_v, root = base, claim.root
             claim = replace(claim, progress=self._scaled(claim.progress, of_v * (1 - claim.power)))

@@ -8,9 +8,12 @@ coefficients meet, which is at a root of the discriminant of their characteristi
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from flint import fmpq, fmpq_mpoly
 
+from lyapcert.checker.kernel import verify
+from lyapcert.errors import CertificateError
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.parametric.cells import coefficients, factors
@@ -20,6 +23,7 @@ from lyapcert.exact.scalars import Scalar
 from lyapcert.model.system import System
 from lyapcert.sdp.recognition import simple
 from lyapcert.search.linearised import extreme_quadratics, is_flat
+from lyapcert.search.lmi import Argument
 from lyapcert.studies.formulas.local import LocalDomain, SamplePoint, Values
 
 _MULTIPLES = (2, 8)
@@ -44,6 +48,23 @@ def late_starts(system: System, local: LocalDomain) -> list[Scalar]:
     in_shifted_time = (local.lift(local.lift(local.quotient(p)).shifted(-shift)).above for p in meetings)
     last = sum(dict.fromkeys(size for p in in_shifted_time for size in _root_sizes(p, local)), ZERO)
     return [multiple * last for multiple in _MULTIPLES] if isinstance(last, Formula) else []
+
+
+def moving_start(system: System, argument: Argument, local: LocalDomain) -> Scalar | None:
+    """The last time, as a formula, at which a multiplier or a minor of the proof changes sign. None if it has none.
+
+    With Hessian damping beta, a multiplier is t - beta. No number will do as the start for all beta, but beta will.
+    Only factors that are linear in time are looked at.
+    """
+    if system.clock.step or local.exponent:
+        return None
+    local.compared.clear()
+    with suppress(CertificateError):
+        verify(system, *argument)
+    signed = [local.rationalised(p)[1] for x in local.compared if isinstance(x, Formula) for p in (x.above, x.below)]
+    roots = [local.root(p, CLOCK) for p in factors(signed) if p.degrees()[CLOCK] == 1]
+    later = [root for root in roots if isinstance(root, Formula) and root > system.dynamics.earliest]
+    return max(later, default=None)
 
 
 def far_points(domain: Domain, local: LocalDomain, start: Scalar) -> list[Values]:

@@ -21,9 +21,11 @@ from lyapcert.exact.parametric.formulas import Formula
 from lyapcert.exact.scalars import Scalar, as_rational, is_constant, leading, series, sign
 from lyapcert.model.forms import ATOM
 from lyapcert.model.system import System
+from lyapcert.sdp.lmi import SCALE
 from lyapcert.search.lmi import Argument, Unknown, family, proof_of, unknowns
-from lyapcert.studies.formulas.exponents import antiderivative, exponent_choices, exponent_formula
+from lyapcert.studies.formulas.exponents import exponent_choices, exponent_formula
 from lyapcert.studies.formulas.local import LocalDomain, SamplePoint
+from lyapcert.studies.formulas.offsets import with_offset
 from lyapcert.studies.formulas.starts import late_starts
 
 _WEIGHT = 0
@@ -61,16 +63,28 @@ class Template:
         owners = (self.unknowns[monomial.unknown] for monomial in self.monomials)
         return {key for key, unknown in enumerate(owners) if unknown.field != "lyapunov" and not unknown.signed}
 
-    def argument(
-        self, system: System, local: LocalDomain, solution: Combination, rate: Scalar, points: Sequence[SamplePoint]
-    ) -> Argument:
+    def argument(self, system: System, solution: Combination, rate: Scalar, points: Sequence[SamplePoint]) -> Argument:
         """The proof with these coefficients, which is to serve at these points."""
         values = Combination()
         for variable, (index, function) in enumerate(self.monomials):
             values.add({index: solution.get(variable, ZERO) * function})
         proof = proof_of(self.unknowns, self._normalised(system, values, points), rate * self.rate_factor)
-        offset = proof.noise / rate if self.rate_factor or not proof.noise else antiderivative(proof.noise, local)
-        return proof, replace(self.claim, rate=rate, offset=offset)
+        return proof, with_offset(system, proof, replace(self.claim, rate=rate))
+
+    def plainer_v(self, solution: Combination, local: LocalDomain) -> list[Combination]:
+        """Equations that fix V with its quadratic part rescaled, so that its first coefficient is a single term.
+
+        The solver uses all of a proof's room, which often puts a factor such as L/(L - mu) on the quadratic part.
+        There are no equations if there is no such factor.
+        """
+        owners = {key: self.unknowns[monomial.unknown] for key, monomial in enumerate(self.monomials)}
+        in_v = {key: min(one.piece)[0] != ATOM for key, one in owners.items() if one.field == "lyapunov"}
+        first = next((solution[key] for key, is_quadratic in in_v.items() if is_quadratic and key in solution), None)
+        if not isinstance(first, Formula) or len(first.below) == 1:
+            return []
+        factor = local.greatest_term(first.above) / local.greatest_term(first.below) / first
+        values = {key: solution.get(key, ZERO) * (factor if is_quadratic else 1) for key, is_quadratic in in_v.items()}
+        return [Combination({key: ONE}).add({SCALE: -value}) for key, value in values.items()]
 
     def _normalised(self, system: System, values: Combination, points: Sequence[SamplePoint]) -> Combination:
         """V as the user gave it, or with the factor 1 on its first function value, unless that brings poles.
@@ -98,13 +112,15 @@ def templates(system: System, sample: Theorem, local: LocalDomain) -> Iterator[T
     """Templates that are shaped like the proof at the sample point, the narrowest first. There may be none."""
     found, proof, claim = unknowns(system, family(system)), sample.proof, sample.claim
     values = [_sample_value(unknown, system, sample) for unknown in found]
-    if local.exponent:
-        if claim.decay == "polynomial" and not (proof.contraction or proof.powers or sample.floor):
-            yield from _with_ranging_exponent(system, found, values, sample, local)
-    elif claim.decay == system.clock.constant_decay:
+    for x in system.varying:
+        local.lift(x)  # so that the domain knows of a fractional power of time
+    if claim.decay == system.clock.constant_decay:
         if all(map(is_constant, values)):
             yield _with_constants(system, found, values, claim)
-    elif claim.decay == "polynomial" and not (proof.noise or proof.powers) and isinstance(claim.rate, fmpq):
+    elif local.exponent:
+        if claim.decay == "polynomial" and not (proof.contraction or proof.powers or sample.floor):
+            yield from _with_ranging_exponent(system, found, values, sample, local)
+    elif claim.decay in ("polynomial", None) and not proof.powers and isinstance(claim.rate, fmpq):
         yield from _with_whole_powers(system, found, values, sample, local)
 
 
@@ -147,14 +163,17 @@ def _with_constants(system: System, found: list[Unknown], values: list[Scalar], 
 def _with_whole_powers(
     system: System, found: list[Unknown], values: list[Scalar], sample: Theorem, local: LocalDomain
 ) -> Iterator[Template]:
-    """A polynomial rate without noise, with whole powers of s = t + shift.
+    """A polynomial rate or a mere bound, with whole powers of s = t + shift.
 
     A whole exponent stays in the weight. Any other may be a formula, so V is divided by its weight and contracts at
     rate/s instead.
     """
     proof, claim = sample.proof, sample.claim
     rate = as_rational(claim.rate)
-    top = rate if rate.q == 1 and not proof.contraction else ZERO
+    # With noise, the offset may set the rate, so the weight keeps its own growth.
+    growth = rate if rate and not proof.noise else leading(proof.weight)[0]
+    contracts = bool(proof.contraction) or growth.q > 1
+    top = ZERO if contracts else growth
     s = time() + claim.shift
     rescale = power(s, top - leading(proof.weight)[0])
     known = [series(value * rescale, claim.shift, 0 if top else _LOWEST_POWER) if value else {} for value in values]
@@ -176,12 +195,12 @@ def _with_whole_powers(
     ):
         chosen = [(_WEIGHT, int(top)), *((i, e) for i, powers in enumerate(exponents) if i != _WEIGHT for e in powers)]
         # A contraction of rate/s is infinite at s = 0.
-        start = _possible_start(sample, origin if top or origin + claim.shift else origin + 1)
+        start = _possible_start(sample, origin if not contracts or origin + claim.shift else origin + 1)
         yield Template(
             found,
             [Monomial(index, power(s, exponent)) for index, exponent in chosen],
-            rate_factor=ZERO if top else 1 / s,
-            claim=Claim("polynomial", top or ONE, start, claim.shift),
+            rate_factor=1 / s if contracts else ZERO,
+            claim=Claim(claim.decay, rate, start, claim.shift),
             origin=origin,
             sample=Combination().add({key: known[i].get(fmpq(e), ZERO) for key, (i, e) in enumerate(chosen)}),
         )
@@ -202,7 +221,7 @@ def _with_ranging_exponent(
         chosen = [(index, exponent) for index, powers in enumerate(exponents) for exponent in powers]
         yield Template(
             found,
-            [Monomial(index, power(local.clock + local.shift, exponent)) for index, exponent in chosen],
+            [Monomial(index, power(time() + local.shift, exponent)) for index, exponent in chosen],
             rate_factor=ZERO,
             claim=claim,
             origin=start,
