@@ -119,6 +119,7 @@ def verify(system: System, proof: Proof, claim: Claim) -> Scalar | None:
     """Every condition of the claim's rule, in turn. Returns the floor. Searches call it too, to test a candidate."""
     rule = rule_named(claim.rule)
     require(type(claim) is rule.claim_type, "the claim is not one of its rule")
+    require(rule.absorbs_noise or not proof.noise, f"the {claim.rule} rule takes no noise")
     _check_claim(system, claim)
     obligations = list(rule.obligations(system, proof, claim))
     _check_equations(system, claim.start)
@@ -141,8 +142,9 @@ def _check_claim(system: System, claim: Claim) -> None:
     require(start >= system.dynamics.earliest, f"the start must be at least {system.dynamics.earliest}")
     require(not clock.step or as_rational(start).q == 1, "an iteration starts at a whole number")
     require(claim.decay in (None, "finite_time", *clock.decays), f"this kind of dynamics has no {claim.decay} decay")
+    has_rate = claim.decay in clock.decays
     require(
-        is_constant(claim.rate) and sign(claim.rate) == (claim.decay in clock.decays),
+        is_constant(claim.rate) and sign(claim.rate) == (1 if has_rate else 0),
         "the rate must be a positive number, or 0 in finite time and without a decay",
     )
     require(claim.stretch > 0 and (not clock.step or claim.stretch <= 1), "the stretch is out of range")

@@ -39,7 +39,9 @@ class Proof:
 
 @dataclass(frozen=True)
 class Claim:
-    """The bound that is to follow from a proof. With s = t + shift, and D as `decay` and `rate` say, it is
+    """The bound that is to follow from a proof. In the plainest case it is V(t) <= exp(-rate (t - start)) V(start).
+
+    In general, with s = t + shift, and a falling function D of s that `decay` and `rate` name, it is
 
         E V <= offset + D * (K + logarithm * log(s / s(start))),   K = max(0, (V - offset) / D at the start).
 

@@ -53,31 +53,27 @@ class Form(_Metered):
         self.__class__ = _FrozenForm
 
 
-class _ReadOnly:
-    __slots__ = ()
-
-    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise TypeError("the forms and vectors of a system cannot be changed; make a copy")
-
-    add = pop = popitem = clear = update = setdefault = __setitem__ = __delitem__ = __ior__ = _refuse
+def unit_vector(row: int) -> Vector:
+    """The vector that is this row."""
+    return Vector({row: ONE})
 
 
-class _FrozenVector(_ReadOnly, Vector):
-    """Its copies, and so the results of arithmetic on it, are ordinary vectors."""
-
-    __slots__ = ()
-
-    def __new__(cls, *content: Any) -> Any:
-        return Vector(*content)
+def constant(value: Scalar) -> Form:
+    """The form that is this number, or this function of time."""
+    return Form().add({UNIT: value})
 
 
-class _FrozenForm(_ReadOnly, Form):
-    """Its copies, and so the results of arithmetic on it, are ordinary forms."""
+def dot(left: Vector, right: Vector) -> Form:
+    """<left, right>"""
+    form = Form()
+    for i, factor in left.items():
+        form.add({(i, j) if i <= j else (j, i): value for j, value in right.items()}, factor)
+    return form
 
-    __slots__ = ()
 
-    def __new__(cls, *content: Any) -> Any:
-        return Form(*content)
+def norm2(vector: Vector) -> Form:
+    """|vector|^2"""
+    return dot(vector, vector)
 
 
 class Label(NamedTuple):
@@ -158,24 +154,28 @@ class Sample:
         return self.label.name
 
 
-def unit_vector(row: int) -> Vector:
-    """The vector that is this row."""
-    return Vector({row: ONE})
+class _ReadOnly:
+    __slots__ = ()
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("the forms and vectors of a system cannot be changed; make a copy")
+
+    add = pop = popitem = clear = update = setdefault = __setitem__ = __delitem__ = __ior__ = _refuse
 
 
-def constant(value: Scalar) -> Form:
-    """The form that is this number, or this function of time."""
-    return Form().add({UNIT: value})
+class _FrozenVector(_ReadOnly, Vector):
+    """Its copies, and so the results of arithmetic on it, are ordinary vectors."""
+
+    __slots__ = ()
+
+    def __new__(cls, *content: Any) -> Any:
+        return Vector(*content)
 
 
-def dot(left: Vector, right: Vector) -> Form:
-    """<left, right>"""
-    form = Form()
-    for i, factor in left.items():
-        form.add({(i, j) if i <= j else (j, i): value for j, value in right.items()}, factor)
-    return form
+class _FrozenForm(_ReadOnly, Form):
+    """Its copies, and so the results of arithmetic on it, are ordinary forms."""
 
+    __slots__ = ()
 
-def norm2(vector: Vector) -> Form:
-    """|vector|^2"""
-    return dot(vector, vector)
+    def __new__(cls, *content: Any) -> Any:
+        return Form(*content)

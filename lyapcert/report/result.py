@@ -131,7 +131,10 @@ class Result(Findings):
         return min((value_of(statement, size, time) for _, statement in self.corollaries), default=math.inf)
 
     def bound_at(self, time: float, initial: float | Mapping[str, Any]) -> float:
-        """The value of the bound, which is infinite before `start`. `initial` is as for `time_to_accuracy`."""
+        """The value of the bound, which is infinite before `start`.
+
+        `initial` is V at `start` (with two stages, the greater of V and W), or the vectors and values that give it.
+        """
         theorem = self._numeric_theorem("the value of a bound")
         return bound_value(theorem, initial_value(theorem, initial), _number(time, "the time"))
 

@@ -62,8 +62,8 @@ def nested_unknowns(system: System) -> list[list[Unknown]]:
     whole = family(system)
     seen = {*system.dynamics.states, *_ingredients([system.measure])}
     plain = [piece for piece in whole if _ingredients([piece]) <= seen] if system.given is None else whole
-    nested = [unknowns(system, plain, only_relevant=True), unknowns(system, whole)]
-    return nested[len(nested[0]) == len(nested[1]) :]
+    small, large = unknowns(system, plain, only_relevant=True), unknowns(system, whole)
+    return [small, large] if len(small) != len(large) else [large]
 
 
 def _ingredients(forms: Iterable[Form]) -> set[int | Term]:
@@ -80,8 +80,9 @@ def _relevant(system: System, facts: Sequence[Fact], forms: Sequence[Form]) -> l
     dynamics = system.dynamics
     fixed = {*dynamics.fixed_rows, *dynamics.states, *((ATOM, atom) for atom in dynamics.fixed_atoms)}
     samples = [sample for oracle in dynamics.oracles.values() for sample in oracle.samples]
-    known, count = _ingredients(forms) | fixed | dynamics.subgradient_rows.keys(), 0
-    while count < (count := len(known)):
+    known, count_before = _ingredients(forms) | fixed | dynamics.subgradient_rows.keys(), 0
+    while len(known) > count_before:
+        count_before = len(known)
         for sample in samples:
             value = {term for term in sample.value or () if term[0] == ATOM} - fixed
             if value & known or (sample.gradient and max(sample.gradient) in known):

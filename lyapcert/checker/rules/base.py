@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from math import prod
-from typing import Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from lyapcert.checker.obligations import Obligation, decrease, lower_bound
 from lyapcert.checker.proof import Claim, Proof
@@ -36,6 +36,8 @@ class Rule(ABC, Generic[ClaimType]):
     """
 
     claim_type: type[ClaimType]
+    absorbs_noise: ClassVar[bool] = False
+    """Whether the bound accounts for `proof.noise`, which weakens the decrease. If not, the noise must be 0."""
 
     def functions(self, proof: Proof, claim: ClaimType) -> Mapping[str, Form]:
         """The Lyapunov functions, by name. The kernel requires each to be continuous up to the start."""
@@ -57,7 +59,8 @@ class Rule(ABC, Generic[ClaimType]):
     def bound(self, system: System, proof: Proof, claim: ClaimType, floor: Scalar | None, first: Node) -> Bound:
         """The bound on the measure, or on its expectation. It must not fall as `first` grows.
 
-        `first` stands for any number that is at least the (mean) value of each function at the start.
+        `first` is the tree of V(start), of its mean under noise, or of the greatest such value if there are several
+        functions. The bound must read the start through it alone, since a corollary puts its own bound in that place.
         """
 
     @abstractmethod

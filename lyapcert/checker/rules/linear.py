@@ -52,6 +52,8 @@ def decaying_part(system: System, proof: Proof, claim: Claim, size: Node) -> lis
 class Comparison(Rule[ClaimType]):
     """Exponential, geometric, stretched and polynomial decays, down to a floor or with a logarithm."""
 
+    absorbs_noise = True
+
     def check(self, system: System, proof: Proof, claim: ClaimType) -> Scalar | None:
         start, r, exponent = claim.start, proof.contraction, exponent_of(proof, claim)
         require(claim.decay != "finite_time", "finite time needs the power rule")

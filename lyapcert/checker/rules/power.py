@@ -56,8 +56,8 @@ class PowerRule(Rule[PowerClaim]):
         require(p > 0 and claim.root > 0, "a power and a root must be positive")
         require(p != 1, "progress, a root and finite time need a power other than 1")
         require(
-            not any((proof.contraction, proof.noise, proof.slope, proof.intercept, claim.offset, claim.logarithm)),
-            "the power rule takes no contraction, noise, tangent, offset or logarithm",
+            not any((proof.contraction, proof.slope, proof.intercept, claim.offset, claim.logarithm)),
+            "the power rule takes no contraction, tangent, offset or logarithm",
         )
         used = [(system.powers[name], multiplier) for name, multiplier in proof.powers.items()]
         gain = sum((factor for known, factor in used if known.base == proof.lyapunov and known.exponent == p), ZERO)

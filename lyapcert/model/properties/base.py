@@ -44,7 +44,8 @@ class Wording(NamedTuple):
 class Property(Freezable):
     """One property with the values of its parameters. A subclass sets the names, and overrides what it gives.
 
-    Every subclass with a `name`, in any module of this package, can be typed in an assumption.
+    Most need only `name`, `subject`, `parameters`, `words`, `quadratics`, and one of `slopes`, `between` and
+    `about_solution`. Every subclass with a `name`, in any module of this package, can be typed in an assumption.
     """
 
     name: ClassVar[str]
@@ -121,7 +122,10 @@ class Property(Freezable):
         return False
 
     def quadratics(self) -> Interval | None:
-        """The c for which c |x|^2/2, or the operator c x, has the property. None if no such c is known."""
+        """The c for which c |x|^2/2, or the operator c x, has the property. None if no such c is known.
+
+        They guide the search and give slow functions. A class is refused as empty if they all lie above its `slopes`.
+        """
         return None
 
     def is_about_solution(self) -> bool:
