@@ -8,6 +8,7 @@ from lyapcert.api.arguments import arguments_of
 from lyapcert.api.classes import ClassDefinition
 from lyapcert.errors import ProblemError
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign
+from lyapcert.exact.sympy_text import with_plain_names
 from lyapcert.language import read_problem, read_scalar
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.sentences import NOUGHT
@@ -86,10 +87,11 @@ def certify_problem(
         from lyapcert.studies.formulas import for_all
 
         tried: list[str] = []
-        found = for_all(problem, solve, progress, tried, None if rate is None else _rate_tree(problem, rate))
+        claimed = None if rate is None else _rate_tree(problem, rate)
+        found = for_all(problem, solve, progress, tried, claimed)
         if isinstance(found, RangeTheorem):
             return Result(problem, None, tuple(tried), solver, range_theorem=found)
-        return Result(problem, None, tuple(tried), solver, conjecture=found)
+        return Result(problem, None, tuple(tried), solver, conjecture=found, claimed=claimed)
     system = system_of(problem)
     _require_a_sound_start(system)
     wanted = None if rate is None else _wanted_rate(problem, rate)
@@ -116,7 +118,8 @@ def _rate_tree(problem: Problem, rate: object) -> Node:
     """The rate as a formula in the parameters, which may have values or ranges."""
     ranged = {node.name for node in walk(*problem.region) if isinstance(node, Symbol) and node.role == "parameter"}
     try:
-        return read_scalar(rate, problem.clock, frozenset({*dict(problem.params), *ranged}))
+        plain = with_plain_names(rate) if isinstance(rate, str) else rate
+        return read_scalar(plain, problem.clock, frozenset({*dict(problem.params), *ranged}))
     except ProblemError as error:
         raise ProblemError(f"in the rate: {error.cause}", error.place, error.remedy) from None
 

@@ -5,6 +5,7 @@ Symbol('gamma'). The names are listed in sympy_names.txt, so that writing a rate
 list against the installed SymPy.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from keyword import iskeyword
@@ -23,6 +24,11 @@ Condition = tuple[Node, str, Node]
 def sympy_text(node: Node) -> str:
     """A tree of numbers, parameters and the clock."""
     return _SympyPrinter().text(node)
+
+
+def with_plain_names(text: str) -> str:
+    """The text with gamma for Symbol('gamma'), so that a rate can be passed back in."""
+    return re.sub(r"Symbol\('(\w+)'\)", r"\1", text)
 
 
 def piecewise_text(cases: Sequence[tuple[Sequence[Condition], Node]]) -> str:

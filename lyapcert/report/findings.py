@@ -14,7 +14,7 @@ from lyapcert.exact.scalars import Scalar, tree
 from lyapcert.exact.sympy_text import sympy_text
 from lyapcert.language import write_problem
 from lyapcert.model.decays import DecayName
-from lyapcert.model.syntax import Problem, Relation
+from lyapcert.model.syntax import Node, Problem, Relation
 from lyapcert.model.system import System, system_of
 from lyapcert.report.bounds import constant_of, has_logarithm
 
@@ -45,6 +45,8 @@ class Findings:
     """None is the default."""
     wanted: Scalar | None = None
     """The rate that was to be verified."""
+    claimed: Node | None = None
+    """The formula for the rate that was to be proved over a range, and was not."""
     range_theorem: RangeTheorem | None = None
     conjecture: Conjecture | None = None
     """A formula for the rate over a range, which is guessed and not proved."""

@@ -9,6 +9,7 @@ from lyapcert.exact.linear import ZERO
 from lyapcert.language import write_problem
 from lyapcert.model.clock import CLOCKS
 from lyapcert.model.sentences import Own, Sentence, Value, sentence
+from lyapcert.model.syntax import Node
 from lyapcert.report.document import BREAK, Block, words
 from lyapcert.report.findings import Findings
 from lyapcert.report.numbers import Rounding
@@ -127,13 +128,17 @@ def _nearby(found: Findings) -> list[Block]:
     return [words("Nearby questions that have a theorem:"), *items] if items else []
 
 
+def _asked_rate(found: Findings) -> Node | None:
+    return Value(found.wanted) if found.wanted else found.claimed
+
+
 def _verdict(found: Findings) -> Sentence:
     if found.status == "no_certificate":
         return ("No certificate: no V of this family gives a rate",)
     if found.conjecture:
         return (f"Conjecture, not proved: {found.conjecture.decay} rate {found.conjecture.rate_text}",)
-    if found.wanted:
-        return sentence("Not certified at the rate {}", Value(found.wanted))
+    if rate := _asked_rate(found):
+        return sentence("Not certified at the rate {}", rate)
     return ("Ceiling" if found.checked_ceiling else "Undecided: no certificate was found",)
 
 
@@ -150,9 +155,8 @@ def _question(found: Findings) -> list[Block]:
 
 def _advice(found: Findings) -> str:
     problem = found.problem
-    if found.wanted or problem.lyapunov:
-        given = " and ".join(name for name, value in (("the rate", found.wanted), ("V", problem.lyapunov)) if value)
-        return f"Leave out {given} to search for the best."
+    if given := [name for name, value in (("the rate", _asked_rate(found)), ("V", problem.lyapunov)) if value]:
+        return f"Leave out {' and '.join(given)} to search for the best."
     options = ["stronger assumptions", "other parameters", "another measure"]
     options += ["more memory"] * bool(CLOCKS[problem.clock].step) + ["dropping psd"] * problem.psd
     return f"For a theorem, try {', '.join(options[:-1])} or {options[-1]}."

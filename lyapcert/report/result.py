@@ -177,7 +177,7 @@ class Result(Findings):
     def __reduce__(self) -> tuple[Any, ...]:
         """Exact numbers travel as text, and the theorem is checked again where it arrives."""
         wanted = None if self.wanted is None else text(self.wanted)
-        rest = {"tried": self.tried, "solver": self.solver, "conjecture": self.conjecture}
+        rest = {"tried": self.tried, "solver": self.solver, "conjecture": self.conjecture, "claimed": self.claimed}
         return _restored, (write_problem(self.problem), self.problem.unused, self.certificate, wanted, rest)
 
 

@@ -84,14 +84,17 @@ class Lmi:
     equalities: list[Combination] = field(default_factory=list)
 
     def at(self, rate: Scalar) -> Lmi:
+        """The ordinary LMI that a pencil is at this rate."""
         entries = {position: at_rate(entry, rate) for position, entry in self.entries.items()}
         return Lmi(entries, [at_rate(equality, rate) for equality in self.equalities])
 
     def variables(self) -> list[int]:
+        """The numbers of those that occur, with or without the rate."""
         keys = set().union(*self.entries.values(), *self.equalities)
         return sorted({key if key >= 0 else ~key for key in keys})
 
     def values(self, point: Mapping[int, Scalar]) -> dict[Position, Scalar]:
+        """The entries of the matrix at this point."""
         return {position: entry.at(point) for position, entry in self.entries.items()}
 
     def restricted(self, rows: Collection[int]) -> Lmi:
@@ -100,6 +103,7 @@ class Lmi:
         return Lmi(kept, [*self.equalities, *(entry for at, entry in self.entries.items() if at not in kept)])
 
     def in_basis(self, directions: Iterable[Combination]) -> Lmi:
+        """T^T M T, where the columns of T are these combinations of rows."""
         entries: dict[Position, Combination] = defaultdict(Combination)
         for position, parts in congruence(self.entries, directions).items():
             for at, factor in parts:

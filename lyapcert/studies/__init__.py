@@ -1,0 +1,1 @@
+"""What takes many searches or runs: formulas over ranges, tuning, sweeps and simulations."""

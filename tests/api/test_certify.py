@@ -327,3 +327,13 @@ def test_threads_do_not_disturb_each_other():
 def test_equations_as_they_are_pasted_give_the_clean_certificate(typed, clean):
     assume = "f: strongly_convex(1), smooth(4)"
     assert lyapcert.certify(typed, assume).certificate == lyapcert.certify(clean, assume).certificate
+
+
+def test_a_formula_can_be_passed_back_and_a_false_one_is_named():
+    """gamma is a name that SymPy has taken."""
+    problem = {"dynamics": "x' = -gamma*grad f(x)", "assume": "f: strongly_convex(mu)", "for_all": "gamma > 0, mu > 0"}
+    best = lyapcert.certify(**problem)
+    assert lyapcert.certify(**problem, rate=best.rate_exact).rate_exact == "2*Symbol('gamma')*mu"
+    refused = pickle.loads(pickle.dumps(lyapcert.certify(**problem, rate="3*gamma*mu")))
+    assert str(refused).startswith("Not certified at the rate 3")
+    assert "Leave out the rate" in str(refused)
