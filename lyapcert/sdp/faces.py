@@ -18,9 +18,10 @@ import numpy as np
 from lyapcert.exact.linear import ONE, Combination, Subspace
 from lyapcert.exact.scalars import Scalar, sign
 from lyapcert.sdp.backends import Backend
+from lyapcert.sdp.dense import echelon
 from lyapcert.sdp.lmi import SCALE, Lmi
 from lyapcert.sdp.numeric import Numeric
-from lyapcert.sdp.pencil import Margin, echelon
+from lyapcert.sdp.pencil import Margin
 from lyapcert.sdp.recognition import nearest_ratio
 from lyapcert.sdp.tolerances import CLEARLY_NEGATIVE, NOISE_LEVEL
 

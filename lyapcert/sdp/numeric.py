@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +15,18 @@ from lyapcert.sdp.lmi import Lmi, has_rate, variable_of
 from lyapcert.sdp.pencil import FloatPencil, Margin
 from lyapcert.sdp.tolerances import RECENTRING_FLOOR, ROUGH, SOLVER_ERROR
 
+MOST_BYTES = 900_000_000
+"""The memory that one program may take, which leaves the whole process under 1 GB."""
+_COPIES_OF_BLOCKS, _COPIES_OF_ROWS = 8, 10
+"""How many arrays of each variable's full blocks, and of its packed row, the path holds at its peak, as measured."""
 _RIDGE = 1e-7
 """Rows and variables can trade a factor, so the fit of their sizes needs a slight pull towards 1."""
+
+
+def bytes_needed(variables: int, signs: int, sizes: Sequence[int]) -> int:
+    """About the peak memory of the default solver, on a program with these signs and blocks."""
+    full, packed = len(sizes) * max(sizes, default=0) ** 2, signs + sum(size * (size + 1) // 2 for size in sizes)
+    return 8 * variables * (_COPIES_OF_BLOCKS * full + _COPIES_OF_ROWS * packed)
 
 
 class Numeric:
@@ -36,7 +46,10 @@ class Numeric:
         groups = blocks(lmi.entries)
         self.signs = [group[0] for group in groups if len(group) == 1]
         self.blocks = [group for group in groups if len(group) > 1]
-        cone = cone_of(len(self.signs), tuple(map(len, self.blocks)))
+        sizes = tuple(map(len, self.blocks))
+        if bytes_needed(len(self.variables), len(self.signs), sizes) > MOST_BYTES:
+            raise Unsupported(f"an SDP with {len(self.variables):,} unknowns would need more than 1 GB")
+        cone = cone_of(len(self.signs), sizes)
         i, j, place, rated, variable, values = self._coefficients()
         height = cone.degree + len(lmi.equalities)
         row_scale, self.scale, self.rate = _balance(i, j, variable, rated, values, height, len(self.variables), rate)

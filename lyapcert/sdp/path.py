@@ -17,7 +17,8 @@ from contextlib import suppress
 import numpy as np
 
 from lyapcert.sdp.cone import Array, ScaledPair, Scaling, cone_of
-from lyapcert.sdp.pencil import FloatPencil, Iterate, independent_rows
+from lyapcert.sdp.dense import independent_rows, orthonormalised
+from lyapcert.sdp.pencil import FloatPencil, Iterate
 
 _MOST_STEPS = 150
 """About 14 are usual. A rate that has to grow by many orders of magnitude takes a few for each."""
@@ -45,11 +46,8 @@ class _Newton:
     def __init__(self, pair: ScaledPair, rows: Array, rated: Array, x: Array, weight: float) -> None:
         self.pair, self.rows, self.rated, self.x = pair, rows, rated, x
         self.residual, along_rate = x @ rows - pair.point, x @ rated
-        self.basis, upper = np.linalg.qr(np.vstack([rows[:-1], along_rate]).T)
-        self.inverse = np.linalg.inv(upper)
-        # On the path Z is orthogonal to every free change of S. What it lacks of that would only add noise to g.
-        dual = pair.point - self.basis[:, :-1] @ (pair.point @ self.basis[:, :-1])
-        self.p, self.g = self.inverse[-1], (rated[:-1] @ dual) @ self.inverse[:-1]
+        self.basis, self.inverse = orthonormalised(np.vstack([rows[:-1], along_rate]))
+        self.p, self.g = self.inverse[-1], (rated[:-1] @ pair.point) @ self.inverse[:-1]
         self.mu = pair.gap / pair.cone.degree
         # The weight grows, where it must, to what pulls r to the edge of the Dikin ellipsoid.
         self.weight = max(weight, float(self.mu**0.5 / abs(self.p[-1])))
@@ -77,9 +75,9 @@ class _Newton:
         Nearly dependent variables move far, so that dr B dx is large. Most of it can be taken back at the new rate.
         """
         rows = self.rows + change[-1] * self.rated
-        basis, upper = np.linalg.qr(rows[:-1].T)
+        basis, inverse = orthonormalised(rows[:-1])
         weights = (wanted - (unmoved := self.x @ rows)) @ basis
-        return np.append(np.linalg.solve(upper, weights), change[-1]), unmoved + basis @ weights
+        return np.append((inverse @ weights), change[-1]), unmoved + basis @ weights
 
 
 def _advance(newton: _Newton, least_mu: float) -> tuple[Array, Array, Array]:
@@ -112,8 +110,8 @@ class _Normalised:
 
     def __init__(self, pencil: FloatPencil, start: Iterate, upper: float) -> None:
         rows, self.cone = pencil.at(start.rate), cone_of(pencil.cone.signs + 1, pencil.cone.sizes)
-        kept = independent_rows(rows)[0]
-        x = start.point if len(kept) == len(rows) else np.linalg.lstsq(rows[kept].T, start.point @ rows)[0]
+        kept, basis, inverse = independent_rows(rows)
+        x = start.point if len(kept) == len(rows) else inverse @ (start.point @ rows @ basis)
         normal = pencil.scaled[0, kept] @ (pencil.cone.identity * ~pencil.scaled[1].any(axis=0))
         normal, points = normal / (normal @ x), np.eye(len(rows))[kept]
         pivot = abs(normal).argmax()
@@ -141,7 +139,7 @@ class _Normalised:
         cone, x = self.cone, self.start.copy()
         blocks = x @ self.rescale(cone.unscaled, rate)[0]
         for steps_left in reversed(range(_MOST_CENTRINGS)):
-            basis, upper = np.linalg.qr(self.rescale(cone.to_identity(blocks, 0.0), rate)[0][:-1].T)
+            basis, inverse = orthonormalised(self.rescale(cone.to_identity(blocks, 0.0), rate)[0][:-1])
             weights = cone.identity @ basis
             if weights @ weights < 1 or not steps_left:
                 break
@@ -149,7 +147,7 @@ class _Normalised:
             values = np.append(np.linalg.eigvalsh(cone.matrices(step)), step[: cone.signs])
             lengths = _LENGTHS / max(-values.min(), _LENGTHS[-1])
             length = lengths[np.log1p(np.outer(lengths, values)).sum(axis=1).argmax()]
-            x[:-1] += length * np.linalg.solve(upper, weights)
+            x[:-1] += length * (inverse @ weights)
             blocks = cone.identity + length * step
         return x
 

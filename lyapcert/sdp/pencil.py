@@ -10,12 +10,11 @@ import numpy as np
 
 from lyapcert.sdp.cone import Array, Cone, Scaling, cone_of
 from lyapcert.sdp.conic import Conic, Solve
+from lyapcert.sdp.dense import hyperplane, independent_rows
 from lyapcert.sdp.tolerances import NOISE_LEVEL, RECENTRING_FLOOR, ROUGH, SOLVER_ERROR
 
-_DEPENDENT = 1e-14
-"""A singular value of unit vectors that is this small is rounding error."""
 _RANK_OF_EQUALITIES = 1e-12
-"""The same for equalities, relative to their largest singular value."""
+"""A singular value of the equalities that is this share of their largest is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,8 @@ class FloatPencil:
             left, singular, _ = np.linalg.svd(self.equalities[0] + rate * self.equalities[1])
             points = left[:, (singular > _RANK_OF_EQUALITIES * singular[0]).sum() :].T
             rows = points @ rows
-        kept, columns, upper = independent_rows(rows)
-        return columns.T, np.linalg.inv(upper).T @ points[kept]
+        kept, columns, inverse = independent_rows(rows)
+        return columns.T, inverse.T @ points[kept]
 
     def margin(self, solve: Solve, rate: float, accuracy: float = ROUGH) -> Margin | None:
         """The margin at this rate, to a relative accuracy. It always exists, and is continuous in the rate."""
@@ -87,7 +86,7 @@ class FloatPencil:
         if not (trace := rows @ cone.identity).any():
             return None
         # At the trace of the identity, the primal and the dual both have entries near 1.
-        nearest, others = _hyperplane(trace, cone.degree)
+        nearest, others = hyperplane(trace, cone.degree)
         cost = np.append(np.zeros(len(others)), -cone.degree)
         found = solve(Conic(cost, np.vstack([others @ rows, -cone.identity]), nearest @ rows, cone, accuracy))
         if found is None:
@@ -124,7 +123,7 @@ class FloatPencil:
         rows, points = self.frame(rate)
         if not (normal := points @ unit).any():
             return None
-        nearest, others = _hyperplane(normal, np.linalg.norm(normal) * np.sqrt(len(rows)))
+        nearest, others = hyperplane(normal, np.linalg.norm(normal) * np.sqrt(len(rows)))
         if not len(others):
             return nearest @ points
         affine = np.vstack([others, nearest])
@@ -139,34 +138,3 @@ class FloatPencil:
         return None if found is None else (nearest + found.point[: len(others)] @ others) @ points
 
 
-def _hyperplane(normal: Array, value: float) -> tuple[Array, Array]:
-    """The shortest x with normal @ x = value, and orthonormal rows along that plane, from a Householder reflection."""
-    size = np.linalg.norm(normal)
-    mirror = normal / size
-    mirror[0] += np.copysign(1.0, mirror[0])
-    reflection = np.eye(len(normal)) - np.outer(mirror, mirror / abs(mirror[0]))
-    return normal / size * (value / size), reflection[1:]
-
-
-def independent_rows(rows: Array) -> tuple[Array, Array, Array]:
-    """The indices of independent rows that span all, and the factors Q and R of the transpose of those rows."""
-    norms = np.linalg.norm(rows, axis=1)
-    kept = np.flatnonzero(norms)
-    columns, upper = np.linalg.qr(rows[kept].T)
-    if len(kept) > len(upper) or (abs(upper.diagonal()) < np.sqrt(_DEPENDENT) * norms[kept]).any():
-        _, singular, directions = np.linalg.svd(upper / norms[kept])
-        if redundant := [pivot for pivot, _ in echelon(directions[(singular > _DEPENDENT).sum() :])]:
-            kept = np.delete(kept, redundant)
-            columns, upper = np.linalg.qr(rows[kept].T)
-    return kept, columns, upper
-
-
-def echelon(vectors: Array) -> list[tuple[int, Array]]:
-    """Vectors with the same span, each with the index of a 1 where the others have 0."""
-    pivots = []
-    for index in range(len(vectors)):
-        pivots.append(int(abs(vectors[index]).argmax()))
-        unit = vectors[index] / vectors[index, pivots[-1]]
-        vectors = vectors - np.outer(vectors[:, pivots[-1]], unit)
-        vectors[index] = unit
-    return list(zip(pivots, vectors, strict=True))

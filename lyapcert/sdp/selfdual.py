@@ -16,6 +16,7 @@ import numpy as np
 
 from lyapcert.sdp.cone import Array, ScaledPair
 from lyapcert.sdp.conic import Conic, Solution, finite_solution
+from lyapcert.sdp.dense import orthonormalised
 from lyapcert.sdp.tolerances import SOLVER_ERROR
 
 _MOST_STEPS = 50
@@ -44,8 +45,7 @@ class _Newton:
 
     def __init__(self, pair: ScaledPair, rows: Array, cost: Array, x: Array, tau: float, kappa: float) -> None:
         self.pair, self.tau, self.kappa = pair, tau, kappa
-        self.basis, upper = np.linalg.qr(rows[:-1].T)
-        self.inverse = np.linalg.inv(upper)
+        self.basis, self.inverse = orthonormalised(rows[:-1])
         # The scaled h grows without bound, so the origin is moved to x/tau, where the offset is S/tau.
         self.offset = rows[-1] + x @ rows[:-1] / tau
         self.residual = tau * self.offset - pair.point

@@ -12,9 +12,11 @@ from lyapcert.model.system import System, system_of
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.floats import quietly
 from lyapcert.search.constant.strategy import ConstantStrategy
+from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lojasiewicz.strategy import LojasiewiczStrategy
 from lyapcert.search.ranking import Merit, merit
-from lyapcert.search.strategy import OUT_OF_RANGE, Strategy, Task, silent
+from lyapcert.search.size import require_room
+from lyapcert.search.strategy import OUT_OF_RANGE, Strategy, Task, is_autonomous, silent
 from lyapcert.search.time_varying.strategy import TimeVaryingStrategy
 
 STRATEGIES: list[type[Strategy]] = [LojasiewiczStrategy, ConstantStrategy, TimeVaryingStrategy]
@@ -33,18 +35,35 @@ class Outcome:
 def search(
     system: System, backend: Backend, rate: Scalar | None = None, progress: Callable[[str], None] | None = None
 ) -> Outcome:
-    """The best theorem found, or one of the given rate in the best kind of decay."""
-    task, theorems = Task(system, backend, rate, progress or silent), []
+    """The best theorem found, or one of the given rate in the best kind of decay.
+
+    Raises ProblemError if the search would not fit in memory.
+    """
+    require_room(system)
+    task = Task(system, backend, rate, progress or silent)
+    # The family with memory holds the one without, whose theorem is shorter and starts sooner.
+    plain = None
+    if system.problem.memory:
+        plain = search(system_of(replace(system.problem, memory=0)), backend, rate, progress)
+    if plain and plain.theorem and _is_unbeatable(plain.theorem):
+        return plain
+    theorems = []
     for kind in STRATEGIES:
         strategy = kind(task)
         theorems.append(strategy.theorem())
         if strategy.is_conclusive(merit(theorems[-1])):
             break
-    if system.problem.memory:
-        # The family with memory holds the one without, but its larger SDPs may end a digit short.
-        theorems.insert(0, search(system_of(replace(system.problem, memory=0)), backend, rate, progress).theorem)
     best = max(theorems, key=merit)
+    if plain and plain.theorem and merit(plain.theorem).is_about_as_good_as(merit(best)):
+        return plain
     return Outcome(best, () if best else tuple(task.tried))
+
+
+def _is_unbeatable(theorem: Theorem) -> bool:
+    """Whether the rate is that of a quadratic of the class, with no floor that more memory could lower."""
+    system, claim = theorem.system, theorem.claim
+    is_constant_rate = claim.decay == system.clock.constant_decay and is_autonomous(system)
+    return is_constant_rate and not system.noisy and claim.rate == QuadraticBound(system).rate
 
 
 @quietly

@@ -22,7 +22,14 @@ from lyapcert.sdp.lmi import Row
 from lyapcert.search.lmi import DECREASE
 
 _MOST_CHOICES = 16
+"""With several functions the corners multiply. Fewer of them only weaken the bound."""
 _FLAT = fmpq(1, 2**70)
+"""Stands for a curvature that tends to zero, as a share of the greatest."""
+_EIGENVALUE_ERROR = 1e-3
+"""A multiple eigenvalue keeps only a root of a double's digits. Rates this close are compared exactly."""
+_NEAR_ZERO = 1e-12
+_RELIABLE = 20 * _EIGENVALUE_ERROR
+"""A rate that is a smaller share of the greatest eigenvalue is not taken from floats."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Quadratic:
         # The size of a state is a matter of units, so only a mode that the measure misses outright is passed over.
         seen = np.array([to_float(self.measure.get(term, ZERO)) for term in self.terms]) @ vectors != 0
         rate = float(-values.real[seen].max(initial=-math.inf))
-        return rate, float(abs(values).max()), int((abs(values.real + rate) < 1e-3 * abs(rate)).sum())
+        return rate, float(abs(values).max()), int((abs(values.real + rate) < _EIGENVALUE_ERROR * abs(rate)).sum())
 
     def exact_rate(self, near: float) -> Scalar:
         """The eigenvalue as an algebraic number, from the characteristic polynomial over the rationals."""
@@ -107,6 +114,8 @@ def on_quadratics(system: System, curvatures: Mapping[str, Scalar]) -> Quadratic
                 continue
             if sample.gradient is not None:
                 rows.impose(sample.gradient - sample.point * curvatures[name])
+            elif subgradient := dynamics.subgradients[name].get(sample.name):
+                rows.impose(subgradient - sample.point * curvatures[name])
             for term in (sample.value or Form()).keys() - (solution.value or Form()).keys():
                 if term[0] == ATOM:
                     values[term] = sample.point, curvatures[name] / 2
@@ -178,7 +187,7 @@ def slowest(system: System, among: Iterable[Quadratic] | None = None) -> tuple[S
         close = [
             (quadratic.exact_rate(rate), quadratic)
             for rate, quadratic in rates
-            if rate <= least + 1e-3 * abs(least) + 1e-12
+            if rate <= least + _EIGENVALUE_ERROR * abs(least) + _NEAR_ZERO
         ]
     except Unsupported:
         return None, []
@@ -186,8 +195,52 @@ def slowest(system: System, among: Iterable[Quadratic] | None = None) -> tuple[S
     return top, [quadratic for rate, quadratic in close if rate == top]
 
 
-def slow_null_vectors(system: System, quadratics: Iterable[Quadratic], rate: Scalar) -> list[Combination]:
+def slow_null_vectors(
+    system: System, quadratics: Iterable[Quadratic], rate: Scalar, block: int = DECREASE
+) -> list[Combination]:
     """A proof of the quadratics' own rate has no slack on their slow solutions, so its decrease annihilates them."""
     rows = set(range(len(system.rows)))
     vectors = (vector for quadratic in quadratics for vector in quadratic.slow_vectors(rate, rows))
-    return [Combination({Row(DECREASE, row): x for row, x in vector.items()}) for vector in vectors]
+    return [Combination({Row(block, row): x for row, x in vector.items()}) for vector in vectors]
+
+
+class QuadraticBound:
+    """The rate of the slowest extreme quadratic of constant dynamics. It is computed exactly only when asked for."""
+
+    def __init__(self, system: System) -> None:
+        self._system, self._quadratics = system, list(extreme_quadratics(system))
+
+    @cached_property
+    def _slowest(self) -> tuple[Scalar | None, list[Quadratic]]:
+        return slowest(self._system, self._quadratics)
+
+    @property
+    def rate(self) -> Scalar | None:
+        """The exact rate, which no proof exceeds, or None if there is no such quadratic."""
+        return self._slowest[0]
+
+    @cached_property
+    def above(self) -> float | None:
+        """The rate or a little more, from floats alone where they are good enough."""
+        rate, radius, _ = min((quadratic.spectrum for quadratic in self._quadratics), default=(math.inf, 0.0, 0))
+        if math.isfinite(rate) and abs(rate) > _RELIABLE * radius:
+            return rate + _EIGENVALUE_ERROR * radius
+        return None if self.rate is None else to_float(self.rate)
+
+    def rate_if_near(self, value: float) -> Scalar | None:
+        """The exact rate, unless floats show it to be well above this value."""
+        return self.rate if self.above and value > self.above * (1 - 2 * _EIGENVALUE_ERROR / _RELIABLE) else None
+
+    def forbids_decay(self) -> bool:
+        """Whether the measure fails to decay on some quadratic."""
+        return self.above is not None and self.above <= 0
+
+    def has_simple_mode(self) -> bool:
+        """Whether the slowest quadratic has one real mode that is slower than all others."""
+        return bool(self._quadratics) and min(self._quadratics, key=Quadratic.rate).is_simple()
+
+    def null_vectors(self, rate: Scalar, block: int) -> list[Combination]:
+        """What the decrease of V, in this block, annihilates at this rate. Below the quadratics' rate it is nothing."""
+        if rate != self.rate_if_near(to_float(rate)):
+            return []
+        return slow_null_vectors(self._system, self._slowest[1], rate, block)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.exact.scalars import to_float
+from lyapcert.sdp.tolerances import RATE_ACCURACY
 
 
 class Standing(IntEnum):
@@ -28,6 +29,10 @@ class Merit:
     """The s of a decay like exp(-rate t^s): 1 if it is exponential, 0 if polynomial, and infinite for finite time."""
     rate: float = 0.0
     decay: str | None = field(default=None, compare=False)
+
+    def is_about_as_good_as(self, other: Merit) -> bool:
+        """Whether it is at least as good, but for the accuracy to which a search finds a rate."""
+        return replace(self, rate=self.rate * (1 + RATE_ACCURACY)) >= other
 
     @classmethod
     def of_decay(cls, decay: str, rate: float, to_zero: bool, stretch: float = 1.0) -> Merit:

@@ -1,6 +1,5 @@
 """Clarabel, called directly."""
 
-from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import clarabel
 import numpy as np
 
 from lyapcert.sdp.conic import Conic, Solution, finite_solution
+from lyapcert.sdp.dense import interruptibly
 from lyapcert.sdp.tolerances import SOLVER_ERROR
 
 _REGULARISATION = 1e-7
@@ -38,16 +38,14 @@ def _settings() -> Any:
     return settings
 
 
-def _interruptibly(solver: Any) -> Any:
-    """Python sees Ctrl-C only between calls, so the solver runs in a thread, and is told to stop after its step."""
+def _until_interrupted(solver: Any) -> Any:
+    """After Ctrl-C, the solver is told to stop at the end of its step."""
     stop = Event()
     solver.set_termination_callback(lambda _: stop.is_set())
-    pool = ThreadPoolExecutor(1)
     try:
-        return pool.submit(solver.solve).result()
+        return interruptibly(solver.solve)
     finally:
         stop.set()
-        pool.shutdown(wait=False)
 
 
 def solve(problem: Conic) -> Solution | None:
@@ -64,7 +62,7 @@ def solve(problem: Conic) -> Solution | None:
         solver = clarabel.DefaultSolver(
             quadratic, problem.cost.tolist(), matrix, problem.offset.tolist(), cones, _settings()
         )
-        found = solver.solve() if problem.matrix.size < _BRIEF else _interruptibly(solver)
+        found = solver.solve() if problem.matrix.size < _BRIEF else _until_interrupted(solver)
     except BaseException as error:
         if type(error).__name__ != "PanicException":
             raise

@@ -8,150 +8,93 @@ from functools import cached_property
 
 from flint import fmpq
 
-from lyapcert.checker.proof import Claim
 from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
-from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Scalar, Unsupported, sign, to_float
-from lyapcert.model.forms import ATOM
-from lyapcert.sdp.faces import MOST_GUESSES, interior
-from lyapcert.sdp.rates import MaximalRate, maximise_rate
-from lyapcert.sdp.recognition import complexity, quadratic_irrational, recognised
-from lyapcert.sdp.rounding import Preference, exact_point
+from lyapcert.exact.scalars import Scalar, to_float
+from lyapcert.sdp.rates import MaximalRate
+from lyapcert.sdp.recognition import quadratic_irrational, recognised
 from lyapcert.sdp.tolerances import RATE_ACCURACY
+from lyapcert.search.constant.family import Family, measure_family
 from lyapcert.search.constant.floors import lowest_floor
-from lyapcert.search.linearised import Quadratic, extreme_quadratics, slow_null_vectors, slowest
-from lyapcert.search.lmi import Argument, ProofLmi, Unknown, family, proof_of, unknowns
-from lyapcert.search.scales import directions
+from lyapcert.search.constant.second_stage import at_supremum
+from lyapcert.search.linearised import QuadraticBound
+from lyapcert.search.lmi import Argument
 from lyapcert.search.strategy import Task
 
-_FEW_UNKNOWNS, _MANY_UNKNOWNS = 24, 90
+MANY_UNKNOWNS = 90
+"""With more, exact work on the boundary of the whole family costs far more than the rest of the search."""
+_FEW_UNKNOWNS = 24
+"""With more, it is affordable only in a field of degree 2."""
+_DEGREE_WITH_FEW, _DEGREE_WITH_MORE = 4, 2
+_SAME_RATE = 1e-6
+"""A supremum this close to a bound is taken to be that bound. An exact attempt then tells."""
+_RECOGNITION, _BY_CHANCE = 3e-8, 1e-4
+"""How close a simple multiple of the data must be to the supremum, and how unlikely it must be there by chance."""
 
 
 class ConstantSearch:
-    """The pencil of one family of V, and the attempts at a proof from it."""
+    """The search for the best rate of one function V of the whole family, or of two stages at its supremum."""
 
-    def __init__(self, task: Task, found: list[Unknown] | None = None) -> None:
-        """`found` are the unknowns, by default those of the whole family."""
-        self.task, self.system, self.backend = task, task.system, task.backend
-        system = task.system
-        self.unknowns = found or unknowns(system, family(system))
-        builder = ProofLmi(system)
-        builder.add_constants(self.unknowns)
-        self.pencil = builder.lmi()
-        noise = Combination({index: ONE for index, unknown in enumerate(self.unknowns) if unknown.field == "noise"})
-        terms = [Combination({i: ONE}) for i, unknown in enumerate(self.unknowns) if unknown.field == "lyapunov"]
-        self.preference = Preference(noise, terms)
-        self.quadratics = list(extreme_quadratics(system))
-        points = [sample.point for oracle in system.dynamics.oracles.values() for sample in oracle.samples[1:2]]
-        rates = (x for vector in system.dynamics.values.values() for x in vector.values())
-        self.units = [*dict.fromkeys([*rates, *(1 / x for point in points for x in point.values())])][:8]
-        """Numbers of which the best rate may be a simple multiple."""
-
-    def proofs(self) -> Iterator[Argument]:
-        """Proofs for the checker, the best first."""
-        if self.is_hopeless():
-            return
-        if early := self._expects_quadratic_rate():
-            yield from self._at_quadratic_rate()
-        if best := self.best:
-            yield from self._at_lowest_floor(best)
-            if not early and self._reaches_top(best):
-                yield from self._at_quadratic_rate()
-            yield from self._at_recognised_rate(best)
-            yield from self._just_below(best)
+    def __init__(self, task: Task) -> None:
+        self.task, self.system = task, task.system
+        self.bound = QuadraticBound(task.system)
 
     @cached_property
-    def _slowest(self) -> tuple[Scalar | None, list[Quadratic]]:
-        return slowest(self.system, self.quadratics)
-
-    @property
-    def top(self) -> Scalar | None:
-        """The rate of the slowest quadratic, which no proof exceeds."""
-        return self._slowest[0]
-
-    @cached_property
-    def rough_top(self) -> float | None:
-        """A little above `top`, from floats alone where they are good enough."""
-        rate, radius, _ = min((quadratic.spectrum for quadratic in self.quadratics), default=(math.inf, 0.0, 0))
-        if math.isfinite(rate) and abs(rate) > 0.02 * radius:
-            return rate + 1e-3 * radius
-        return None if self.top is None else to_float(self.top)
-
-    def is_hopeless(self) -> bool:
-        """Whether the measure fails to decay on a quadratic of the class."""
-        return self.rough_top is not None and self.rough_top <= 0
+    def whole(self) -> Family:
+        """The whole family, or the one member that the user gave."""
+        return Family(self.task, self.bound)
 
     @cached_property
     def best(self) -> MaximalRate | None:
         """The supremum of the rates, with solutions just below it."""
-        return self.maximised(RATE_ACCURACY)
+        return self.whole.maximised(RATE_ACCURACY)
 
-    def maximised(self, accuracy: float) -> MaximalRate | None:
-        """The supremum of the rates, to this relative accuracy."""
-        fastest = self.system.clock.greatest_contraction
-        bounds = [self.rough_top and 1.01 * self.rough_top, fastest and to_float(fastest)]
-        upper, basis = min(filter(None, bounds), default=None), directions(self.system)
-        return maximise_rate(self.pencil, self.backend, upper, accuracy=accuracy, units=self.units, basis=basis)
+    def proofs(self) -> Iterator[Argument]:
+        """Proofs for the checker, the best first."""
+        if self.bound.forbids_decay():
+            return
+        yield from self._by_the_measure_itself()
+        if best := self.best:
+            yield from self._at_lowest_floor(best)
+            yield from self._at_exact_supremum(best)
+            yield from self.whole.just_below(best)
 
-    def _expects_quadratic_rate(self) -> bool:
-        rational = all(isinstance(unit, fmpq) for unit in self.units)
-        room = _MANY_UNKNOWNS if len(self.system.dynamics.states) == 1 else _FEW_UNKNOWNS
-        small = len(self.unknowns) <= (room if rational else _FEW_UNKNOWNS // 2)
-        return small and bool(self.quadratics) and min(self.quadratics, key=Quadratic.rate).is_simple()
+    def _by_the_measure_itself(self) -> Iterator[Argument]:
+        """V = measure at the quadratics' rate, which nothing beats. That SDP is tiny, whatever the family's size.
 
-    def _reaches_top(self, best: MaximalRate) -> bool:
-        if len(self.unknowns) > _MANY_UNKNOWNS or best.estimate < 0.9 * best.upper:
-            return False
-        return best.estimate > (1 - 1e-6) * min(best.upper, to_float(self.top) if self.top else math.inf)
-
-    def _at_quadratic_rate(self) -> Iterator[Argument]:
-        top, degree = (
-            self.top or self.system.clock.greatest_contraction,
-            4 if len(self.unknowns) <= _FEW_UNKNOWNS else 2,
-        )
-        if top and (not isinstance(top, Algebraic) or minimal_polynomial(top).degree() <= degree):
-            yield from self.exactly(top)
+        With noise another V may have a lower floor, so the whole family is searched.
+        """
+        if self.system.noisy or not self.bound.has_simple_mode() or not self._is_affordable(self.bound.rate, 0):
+            return
+        if family := measure_family(self.task, self.bound):
+            yield from family.exactly(self.bound.rate)
 
     def _at_lowest_floor(self, best: MaximalRate) -> Iterator[Argument]:
-        if self.system.noisy and self.rough_top is None and best.estimate > 0.999 * best.upper:
-            yield from self.exactly(lowest_floor(best, self.preference.cost))
+        """Where the noise makes every rate provable, the rate that gives the lowest floor."""
+        if self.system.noisy and self.bound.above is None and best.estimate > (1 - _SAME_RATE) * best.upper:
+            yield from self.whole.exactly(lowest_floor(best, self.whole.preference.cost))
 
-    def _at_recognised_rate(self, best: MaximalRate) -> Iterator[Argument]:
-        if len(self.unknowns) <= _MANY_UNKNOWNS and not self._reaches_top(best):
-            rate = recognised(best.estimate, 3e-8, self.units, chance=1e-4) or quadratic_irrational(best.estimate, 2e-9)
-            if rate and rate >= best.rate:
-                yield from self.exactly(rate, on_quadratics=False)
+    def _at_exact_supremum(self, best: MaximalRate) -> Iterator[Argument]:
+        """The supremum itself if it can be told, by one function and else by two stages."""
+        size = len(self.whole.unknowns)
+        if size <= MANY_UNKNOWNS and self._is_affordable(rate := self._supremum(best), size):
+            yield from self.whole.exactly(rate)
+            if self.system.given is None and self._is_affordable(rate, 2 * size):
+                yield from at_supremum(self.task, self.bound, rate, self.whole.units)
 
-    def _just_below(self, best: MaximalRate) -> Iterator[Argument]:
-        for rate, point in best.solutions(self.preference):
-            yield self._argument(rate, point)
+    def _supremum(self, best: MaximalRate) -> Scalar | None:
+        """The quadratics' rate, the greatest that the clock allows, a simple multiple of the data, or a simple root."""
+        estimate = best.estimate
+        for known in self.bound.rate_if_near(estimate), self.system.clock.greatest_contraction:
+            if known and math.isclose(estimate, to_float(known), rel_tol=_SAME_RATE):
+                return known
+        guess = recognised(estimate, _RECOGNITION, self.whole.units, _BY_CHANCE)
+        guess = guess or quadratic_irrational(estimate, RATE_ACCURACY)
+        return guess if guess and guess >= best.rate else None
 
-    def exactly(self, rate: Scalar, on_quadratics: bool = True) -> Iterator[Argument]:
-        """A proof of exactly this rate, if one is found."""
-        slow = self._slowest[1] if on_quadratics and rate == self.top else []
-        try:
-            lmi = self.pencil.at(rate).annihilating(slow_null_vectors(self.system, slow, rate))
-            # The null vectors at a large problem's irrational top are seldom simple enough to guess.
-            hopeless = slow and isinstance(rate, Algebraic) and len(self.unknowns) > _FEW_UNKNOWNS
-            guesses = 0 if hopeless else MOST_GUESSES
-            found = interior(lmi, self.backend, [rate, *self.units], singular=bool(slow), guesses=guesses)
-            point = found and exact_point(found, self.preference)
-        except Unsupported:
-            return
-        if point:
-            yield self._argument(rate, point)
-
-    def _argument(self, rate: Scalar, point: Combination) -> Argument:
-        """V is scaled as the user gave it, or so that its first function value has the factor 1."""
-        first = (
-            point[i]
-            for i, u in enumerate(self.unknowns)
-            if u.field == "lyapunov" and i in point and (self.system.given or min(u.piece)[0] == ATOM)
-        )
-        scale = next(first, ONE)
-        if self.system.given is None and isinstance(scale, fmpq) and scale > 0 and complexity(scale) > 10**9:
-            # Dividing by a long decimal would turn all the others into longer fractions.
-            scale = fmpq(10) ** math.floor(math.log10(to_float(scale)))
-        proof = proof_of(self.unknowns, point / scale if sign(scale) > 0 else point, rate)
-        start = fmpq(self.system.dynamics.earliest)
-        return proof, Claim(self.system.clock.constant_decay, rate, start, offset=proof.noise / rate)
+    @staticmethod
+    def _is_affordable(rate: Scalar | None, unknowns: int) -> bool:
+        """Whether exact elimination with this many unknowns, in the field of this rate, is quick."""
+        if isinstance(rate, Algebraic):
+            most = _DEGREE_WITH_FEW if unknowns <= _FEW_UNKNOWNS else _DEGREE_WITH_MORE
+            return minimal_polynomial(rate).degree() <= most
+        return isinstance(rate, fmpq)

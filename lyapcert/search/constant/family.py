@@ -1,0 +1,113 @@
+"""One family of constant functions V: its pencil in the rate, and proofs at a given rate or just below the best."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from flint import fmpq
+
+from lyapcert.checker.proof import Claim
+from lyapcert.exact.linear import ONE, Combination
+from lyapcert.exact.scalars import Scalar, Unsupported, sign, to_float
+from lyapcert.model.forms import ATOM
+from lyapcert.model.system import System
+from lyapcert.sdp.faces import interior
+from lyapcert.sdp.rates import MaximalRate, maximise_rate
+from lyapcert.sdp.recognition import complexity
+from lyapcert.sdp.rounding import Preference, exact_point
+from lyapcert.search.linearised import QuadraticBound
+from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, family, proof_of, unknowns
+from lyapcert.search.scales import directions
+from lyapcert.search.strategy import Task
+
+_MOST_UNITS = 8
+"""Each further number of the problem is one more chance of a false match."""
+_SLOW = 200
+"""With this many unknowns the search takes a noticeable time, and reports its progress."""
+_HEADROOM = 1.01
+"""The path's upper bound is kept clear of the quadratics' rate, at which it would be one more active constraint."""
+_LONG = 10**9
+"""Dividing V by a number of more complexity than this would turn all its decimals into longer fractions."""
+
+
+def units_of(system: System) -> list[Scalar]:
+    """Numbers of the problem of which a rate, or an entry of a null vector, may be a simple multiple."""
+    points = [sample.point for oracle in system.dynamics.oracles.values() for sample in oracle.samples[1:2]]
+    rates = (x for vector in system.dynamics.values.values() for x in vector.values())
+    return [*dict.fromkeys([*rates, *(1 / x for point in points for x in point.values())])][:_MOST_UNITS]
+
+
+class Family:
+    """The proofs with these unknowns, which are by default all. A given V is a family with one member."""
+
+    def __init__(self, task: Task, bound: QuadraticBound, chosen: list[Unknown] | None = None) -> None:
+        self.task, self.system, self.bound = task, task.system, bound
+        self.unknowns, self.units = chosen or unknowns(task.system, family(task.system)), units_of(task.system)
+        self._report("setting up")
+        builder = ProofLmi(task.system)
+        builder.add_constants(self.unknowns)
+        self.pencil = builder.lmi()
+        noise = Combination({i: ONE for i, unknown in enumerate(self.unknowns) if unknown.field == "noise"})
+        terms = [Combination({i: ONE}) for i, unknown in enumerate(self.unknowns) if unknown.field == "lyapunov"]
+        self.preference = Preference(noise, terms)
+        """The lowest floor, and then a small V with few terms."""
+
+    def _report(self, state: str) -> None:
+        if len(self.unknowns) >= _SLOW:
+            self.task.progress(f"searching over {len(self.unknowns):,} unknowns: {state}")
+
+    def maximised(self, accuracy: float) -> MaximalRate | None:
+        """The supremum of the rates, to this relative accuracy."""
+        above, fastest = self.bound.above, self.system.clock.greatest_contraction
+        upper = min(filter(None, [above and _HEADROOM * above, fastest and to_float(fastest)]), default=None)
+        return maximise_rate(
+            self.pencil,
+            self.task.backend,
+            upper,
+            accuracy=accuracy,
+            units=self.units,
+            basis=directions(self.system),
+            report=lambda rate: self._report(f"the rate is at least about {rate:.6g}"),
+        )
+
+    def just_below(self, best: MaximalRate) -> Iterator[Argument]:
+        """Proofs at the solvable rates that were found, from the greatest down."""
+        self._report("rounding")
+        return (self._argument(rate, point) for rate, point in best.solutions(self.preference))
+
+    def exactly(self, rate: Scalar) -> Iterator[Argument]:
+        """A proof of exactly this rate, if one is found."""
+        try:
+            slow = self.bound.null_vectors(rate, DECREASE)
+            lmi = self.pencil.at(rate).annihilating(slow)
+            found = interior(lmi, self.task.backend, [rate, *self.units], singular=bool(slow))
+            point = found and exact_point(found, self.preference)
+        except Unsupported:
+            return
+        if point:
+            yield self._argument(rate, point)
+
+    def _argument(self, rate: Scalar, point: Combination) -> Argument:
+        proof = proof_of(self.unknowns, point / self._normal_scale(point), rate)
+        start = fmpq(self.system.dynamics.earliest)
+        return proof, Claim(self.system.clock.constant_decay, rate, start, offset=proof.noise / rate)
+
+    def _normal_scale(self, point: Combination) -> Scalar:
+        """V is scaled as the user gave it, or so that its first function value has the factor 1."""
+        is_given = self.system.given is not None
+        pieces = [(i, u.piece) for i, u in enumerate(self.unknowns) if u.field == "lyapunov" and i in point]
+        scale = next((point[i] for i, piece in pieces if is_given or len(pieces) == 1 or min(piece)[0] == ATOM), ONE)
+        if sign(scale) <= 0:
+            return ONE
+        if not is_given and len(pieces) > 1 and isinstance(scale, fmpq) and complexity(scale) > _LONG:
+            return fmpq(10) ** math.floor(math.log10(to_float(scale)))
+        return scale
+
+
+def measure_family(task: Task, bound: QuadraticBound) -> Family | None:
+    """The family whose one member is the measure, unless the user gave V or the measure is no candidate."""
+    system = task.system
+    if system.given is not None or not system.measure or not system.measure.keys() <= {*system.family}:
+        return None
+    return Family(task, bound, unknowns(system, [system.measure], only_relevant=True))
