@@ -136,5 +136,3 @@ class FloatPencil:
         total = np.append(cost[:-1] / largest, np.ones(terms))
         found = solve(Conic(total, np.vstack([table[:-1], bounds]), table[-1], cone, accuracy))
         return None if found is None else (nearest + found.point[: len(others)] @ others) @ points
-
-

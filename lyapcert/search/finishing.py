@@ -1,21 +1,64 @@
 """From a theorem with the best rate to the one that is printed. This runs when more than the rate is first read."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 from lyapcert.checker.kernel import Theorem
-from lyapcert.exact.scalars import Scalar
+from lyapcert.errors import ProblemError
+from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.floats import quietly
-from lyapcert.search.strategy import Task
+from lyapcert.search.constant.family import has_constant_coefficients
+from lyapcert.search.constant.short import with_plainest_v, with_short_alternative
+from lyapcert.search.constant.small import with_low_floor, with_small_constant
+from lyapcert.search.corollary import part_of, revised, with_corollary
+from lyapcert.search.driver import search
+from lyapcert.search.strategy import OUT_OF_RANGE, Task
 
-IMPROVEMENTS: list[Callable[[Theorem, Task], Theorem]] = []
+
+def no_worse_than_at_best_rate(theorem: Theorem, task: Task) -> Theorem:
+    """For a rate that the user chose: the theorem of the best rate implies one of this, which may be better."""
+    if task.rate is None or not has_constant_coefficients(theorem):
+        return theorem
+    best = search(theorem.system, task.backend).theorem
+    if best is None or best.claim.decay != theorem.claim.decay or best.claim.rate <= theorem.proof.contraction:
+        return theorem
+    best = finish(best, task.backend)
+    parts = [part_of(one) for one in (best, *best.also) if one.claim.rate == best.claim.rate]
+    main, *others = [(proof, replace(claim, rate=task.rate), corollary) for proof, claim, corollary in parts]
+    if best.system.problem != theorem.system.problem:
+        return theorem
+    if best.floor is not None and theorem.floor is not None and best.floor < theorem.floor:
+        return revised(theorem, main, others)
+    least = min((_constant(one) for one in (theorem, *theorem.also)), default=math.inf)
+    pairs = zip((best, *best.also), (main, *others), strict=False)
+    return revised(theorem, also=[part for one, part in pairs if _constant(one) < least][-1:])
+
+
+def _constant(theorem: Theorem) -> float:
+    """The factor of the decay in a theorem's corollary, where the reference is 1."""
+    if theorem.joined is None:
+        return math.inf
+    return to_float((theorem.joined.corollary.constant + theorem.joined.corollary.level) / theorem.proof.weight)
+
+
+IMPROVEMENTS: list[Callable[[Theorem, Task], Theorem]] = [
+    with_plainest_v,
+    with_low_floor,
+    with_corollary,
+    with_small_constant,
+    with_short_alternative,
+    no_worse_than_at_best_rate,
+]
 """In turn. Each returns a checked theorem of the same decay and rate, or the one that it was given."""
 
 
 @quietly
 def finish(theorem: Theorem, backend: Backend, rate: Scalar | None = None) -> Theorem:
     """The theorem with small constants, a short V and its corollaries. `rate` is the one that the user asked for."""
-    task = Task(theorem.system, backend, rate)
     for improve in IMPROVEMENTS:
-        theorem = improve(theorem, task)
+        with suppress(ProblemError, *OUT_OF_RANGE):
+            theorem = improve(theorem, Task(theorem.system, backend, rate))
     return theorem

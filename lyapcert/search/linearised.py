@@ -68,7 +68,8 @@ class Quadratic:
             inner = range(parts[0].nrows())
             values = [parts[size * i + j][a, b] for i in range(size) for a in inner for j in range(size) for b in inner]
             size *= len(inner)
-        return real_root(fmpq_mat(size, size, values).charpoly(), near)
+        polynomial = fmpq_mat(size, size, values).charpoly()
+        return real_root(polynomial // polynomial.gcd(polynomial.derivative()), near)
 
     def rate_at(self, time: fmpq) -> arb:
         """The slowest decay with the coefficients frozen at this time, at the working precision. It is no enclosure."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -37,6 +36,7 @@ class Program(SumOfSquaresLmi):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
         self.backend, self._variables, self.last_block = backend, 0, _SIGNS
+        self._reduced: tuple[Numeric, Subspace] | None = None
         self.variable()
 
     def variable(self, signed: bool = True) -> int:
@@ -64,15 +64,18 @@ class Program(SumOfSquaresLmi):
         return math.inf if values is None else sum(to_float(x) * values[key] for key, x in cost.items())
 
     def minimiser(
-        self, cost: Combination, rate: Scalar = ZERO, accuracy: float = SOLVER_ERROR
+        self, cost: Combination, rate: Scalar = ZERO, accuracy: float = SOLVER_ERROR, also: Iterable[int] = ()
     ) -> dict[int, float] | None:
-        """The values of the cost's variables, in floats, where it is least. The face of the first rate serves all."""
-        if "_reduced" not in vars(self):
-            self._first_rate = rate
+        """Where the cost is least, the values in floats of its variables and of those in `also`.
+
+        The face that is found at the first rate serves for later ones.
+        """
+        if self._reduced is None:
+            self._reduced = self._reduce(rate)
         if self._reduced is None:
             return None
         (numeric, solved), at = self._reduced, to_float(rate)
-        rows = {key: numeric.row(solved.reduce(Combination({key: ONE})), at) for key in (SCALE, *cost)}
+        rows = {key: numeric.row(solved.reduce(Combination({key: ONE})), at) for key in (SCALE, *cost, *also)}
         objective = sum((to_float(x) * rows[key] for key, x in cost.items()), 0 * rows[SCALE])
         point = numeric.minimise(objective, np.zeros((0, len(objective))), rows[SCALE], at, accuracy)
         if point is None:
@@ -82,9 +85,8 @@ class Program(SumOfSquaresLmi):
             return None
         return {key: float(row @ point / (rows[SCALE] @ point)) for key, row in rows.items()}
 
-    @cached_property
-    def _reduced(self) -> tuple[Numeric, Subspace] | None:
-        pencil, rate = self.lmi(), self._first_rate
+    def _reduce(self, rate: Scalar) -> tuple[Numeric, Subspace] | None:
+        pencil = self.lmi()
         if (face := presolve(pencil.at(rate))) is None:
             return None
         if not rate:

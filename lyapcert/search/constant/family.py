@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from flint import fmpq
 
+from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim
 from lyapcert.exact.linear import ONE, Combination
-from lyapcert.exact.scalars import Scalar, Unsupported, sign, to_float
+from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign, to_float
 from lyapcert.model.forms import ATOM
 from lyapcert.model.system import System
 from lyapcert.sdp.faces import interior
@@ -19,7 +21,7 @@ from lyapcert.sdp.rounding import Preference, exact_point
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, family, proof_of, unknowns
 from lyapcert.search.scales import directions
-from lyapcert.search.strategy import Task
+from lyapcert.search.strategy import Task, is_autonomous
 
 _MOST_UNITS = 8
 """Each further number of the problem is one more chance of a false match."""
@@ -27,8 +29,15 @@ _SLOW = 200
 """With this many unknowns the search takes a noticeable time, and reports its progress."""
 _HEADROOM = 1.01
 """The path's upper bound is kept clear of the quadratics' rate, at which it would be one more active constraint."""
-_LONG = 10**9
-"""Dividing V by a number of more complexity than this would turn all its decimals into longer fractions."""
+_SHORT = 10**4
+"""V is normalised if no coefficient then has a greater complexity than this, or than the greatest before."""
+
+
+def has_constant_coefficients(theorem: Theorem) -> bool:
+    """Whether this is a theorem of the constant search, in one stage or in two."""
+    system, proof, claim = theorem.system, theorem.proof, theorem.claim
+    is_plain = claim.decay == system.clock.constant_decay and is_autonomous(system) and not proof.powers
+    return is_plain and all(map(is_constant, (proof.contraction, proof.weight, *proof.lyapunov.values())))
 
 
 def units_of(system: System) -> list[Scalar]:
@@ -90,17 +99,22 @@ class Family:
 
     def _argument(self, rate: Scalar, point: Combination) -> Argument:
         proof = proof_of(self.unknowns, point / self._normal_scale(point), rate)
+        if proof.lyapunov == self.system.measure:
+            proof = replace(proof, weight=ONE, lower_bound={})
         start = fmpq(self.system.dynamics.earliest)
         return proof, Claim(self.system.clock.constant_decay, rate, start, offset=proof.noise / rate)
 
     def _normal_scale(self, point: Combination) -> Scalar:
         """V is scaled as the user gave it, or so that its first function value has the factor 1."""
-        is_given = self.system.given is not None
-        pieces = [(i, u.piece) for i, u in enumerate(self.unknowns) if u.field == "lyapunov" and i in point]
-        scale = next((point[i] for i, piece in pieces if is_given or len(pieces) == 1 or min(piece)[0] == ATOM), ONE)
-        if sign(scale) <= 0:
+        factors = {i: point[i] for i, unknown in enumerate(self.unknowns) if unknown.field == "lyapunov" and i in point}
+        leading = (x for i, x in factors.items() if len(factors) == 1 or min(self.unknowns[i].piece)[0] == ATOM)
+        if sign(scale := next(leading, ONE)) <= 0:
             return ONE
-        if not is_given and len(pieces) > 1 and isinstance(scale, fmpq) and complexity(scale) > _LONG:
+        fractions = [x for x in factors.values() if isinstance(x, fmpq)]
+        # Dividing by a long number would lengthen all the others. A power of ten does not.
+        if isinstance(scale, fmpq) and max(complexity(x / scale) for x in fractions) > max(
+            _SHORT, *map(complexity, fractions)
+        ):
             return fmpq(10) ** math.floor(math.log10(to_float(scale)))
         return scale
 

@@ -54,9 +54,7 @@ class SecondStage:
         change = [(key, -system.generator(form)) for key, form in self.second]
         self._decrease = program.require([*self.noise, *pull, *scaled(first, -rate), *change], system.facts)
 
-    def argument(
-        self, point: Combination, faster: Scalar, first: Proof, nonnegative: Mapping[str, Scalar]
-    ) -> Argument:
+    def argument(self, point: Combination, faster: Scalar, first: Proof, nonnegative: Mapping[str, Scalar]) -> Argument:
         """The proof at a solution for this q, given V's decrease and the multipliers that show V >= 0."""
         noise = sum((point.get(key, ZERO) for key, _ in self.noise), ZERO)
         proof = replace(first, weight=ONE, lower_bound=multipliers_at(self._lower_bound, point))

@@ -1,0 +1,79 @@
+"""A V that can be copied: the plainest one at the best rate, and one of few digits at a little less."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, takewhile
+
+from flint import fmpq
+
+from lyapcert.checker.kernel import Theorem
+from lyapcert.checker.proof import Claim, Proof
+from lyapcert.exact.scalars import Scalar, text, to_float
+from lyapcert.sdp.recognition import decimal
+from lyapcert.sdp.tolerances import RATE_ACCURACY
+from lyapcert.search.constant.family import Family, has_constant_coefficients, measure_family
+from lyapcert.search.corollary import first_corollary, functions_of, revised
+from lyapcert.search.linearised import QuadraticBound
+from lyapcert.search.lmi import Argument, nested_unknowns
+from lyapcert.search.strategy import Task
+
+_SAME_FLOOR = 1 + fmpq(2, 10**7)
+"""A floor within this factor of another differs from it by no more than the solver's error."""
+_LONG = 14
+"""A coefficient with more characters than this is not copied by hand."""
+_CLOSER = 20
+"""A search ends between a tenth and a half of its accuracy below the supremum, so one this much finer passes it."""
+_CONCESSION, _DIGITS = 0.985, 3
+"""Rounded to three digits, this share of the rate gives up between 1% and 2% of it, which leaves room for rounding."""
+
+
+def _plainer_proofs(theorem: Theorem, task: Task) -> Iterator[Argument]:
+    """At the theorem's rate or above: from the measure alone, and from the states and what the measure reads."""
+    rate, bound = theorem.proof.contraction, QuadraticBound(theorem.system)
+    by_measure = measure_family(task, bound)
+    if len(text(rate)) <= _LONG or not isinstance(rate, fmpq) or rate == bound.rate_if_near(to_float(rate)):
+        plain = (Family(task, bound, chosen) for chosen in nested_unknowns(task.system)[:-1])
+        for family in chain(filter(None, [by_measure]), plain):
+            yield from family.exactly(rate)
+    # A decimal just below a supremum leaves no room to solve at it. The supremum is then approached more closely.
+    elif by_measure and (best := by_measure.maximised(RATE_ACCURACY / _CLOSER)) and best.rate >= rate:
+        yield from takewhile(lambda found: found[1].rate >= rate, by_measure.just_below(best))
+
+
+def _lengths(proof: Proof, claim: Claim) -> list[int]:
+    """The number of characters in each coefficient of the Lyapunov functions."""
+    return [len(text(x)) for function in functions_of(proof, claim).values() for x in function.values()]
+
+
+def _floor(proof: Proof, claim: Claim) -> Scalar:
+    return claim.offset / proof.weight
+
+
+def with_plainest_v(theorem: Theorem, task: Task) -> Theorem:
+    """The theorem with a shorter V from a plainer family, if one has the same rate and floor."""
+    system, proof, claim = theorem.system, theorem.proof, theorem.claim
+    if not has_constant_coefficients(theorem) or system.given is not None or proof.lyapunov == system.measure:
+        return theorem
+    for plain, its_claim in _plainer_proofs(theorem, task):
+        is_shorter = sum(_lengths(plain, its_claim)) < sum(_lengths(proof, claim)) or plain.lyapunov == system.measure
+        if is_shorter and _floor(plain, its_claim) <= _floor(proof, claim) * _SAME_FLOOR:
+            return revised(theorem, (plain, replace(its_claim, rate=claim.rate), None))
+    return theorem
+
+
+def with_short_alternative(theorem: Theorem, task: Task) -> Theorem:
+    """Where the best rate needs long numbers, the theorem with another one that has a little less and short ones."""
+    system = theorem.system
+    if not has_constant_coefficients(theorem) or system.given is not None or task.rate is not None:
+        return theorem
+    if max(len(text(x)) for x in theorem.proof.lyapunov.values()) <= _LONG:
+        return theorem
+    rate, bound = decimal(_CONCESSION * to_float(theorem.claim.rate), _DIGITS), QuadraticBound(system)
+    for chosen in nested_unknowns(system):
+        for proof, claim in Family(task, bound, chosen).exactly(rate):
+            if max(_lengths(proof, claim)) <= _LONG:
+                corollary = first_corollary(system, proof, claim, task.backend) if theorem.joined else None
+                return revised(theorem, also=[(proof, claim, corollary)])
+    return theorem
