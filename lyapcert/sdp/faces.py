@@ -120,7 +120,7 @@ def examine(face: Face, backend: Backend) -> Interior | None:
     """The numerical step of a reduction: the face with its margin. None if the solver fails."""
     numeric = Numeric(face.lmi, backend)
     margin = numeric.margin()
-    return margin and Interior(face, numeric, margin)
+    return None if margin is None else Interior(face, numeric, margin)
 
 
 def reductions(

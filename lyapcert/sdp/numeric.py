@@ -115,8 +115,8 @@ class Numeric:
         self, cost: Array, norm: Array, unit: Array, rate: float = 0.0, accuracy: float = SOLVER_ERROR
     ) -> Array | None:
         """A positive multiple of the point with unit @ point = 1 that has the least cost @ point + |norm @ point|_1."""
-        balanced = (function * self.scale for function in (cost, norm, unit))
-        found = self.pencil.minimise(self.backend.solve, rate, *balanced, accuracy=accuracy)
+        cost, norm, unit = (function * self.scale for function in (cost, norm, unit))
+        found = self.pencil.minimise(self.backend.solve, rate, cost, norm, unit, accuracy)
         return None if found is None else found * self.scale
 
 

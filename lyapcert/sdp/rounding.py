@@ -172,7 +172,7 @@ def _of_least_cost(
     """The optimum with its zeros, unless a step inside, as short as rounding allows, costs less."""
     numeric, unit = found.numeric, found.numeric.variables.index(SCALE)
     least, most = (numeric.row(cost) @ point / point[unit] for point in (best, found.margin.point))
-    plain = sparse and rounded(sparse.lmi, sparse.solved, numeric, best, _AT_OPTIMUM)
+    plain = rounded(sparse.lmi, sparse.solved, numeric, best, _AT_OPTIMUM) if sparse else None
     if plain and to_float(cost.at(plain)) <= least + _EXCESS * abs(least):
         yield plain
     stepped = None

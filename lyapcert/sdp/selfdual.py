@@ -84,9 +84,9 @@ def solve(problem: Conic) -> Solution | None:
         for _ in range(_MOST_STEPS):
             if tau + infeasibility < SOLVER_ERROR * kappa:
                 return None
-            allowed = max(_LEAST_ERROR, problem.accuracy * abs(cost @ x) / tau)
+            allowed = max(_LEAST_ERROR, problem.accuracy * abs(float(cost @ x)) / tau)
             residual = infeasibility * cone.degree / tau
-            if primal @ dual / tau**2 < allowed and residual < min(allowed, _MOST_RESIDUAL):
+            if float(primal @ dual) / tau**2 < allowed and residual < min(allowed, _MOST_RESIDUAL):
                 break
             change, pair = cone.nesterov_todd(primal, dual)
             scaling, dual = scaling.then(change), pair.point

@@ -15,7 +15,7 @@ from lyapcert.checker.obligations import dense, gram_entries
 from lyapcert.exact.algebraic.numbers import Algebraic, multiplication_matrices, real_root
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
 from lyapcert.exact.positivity import semidefinite
-from lyapcert.exact.scalars import Scalar, Unsupported, enclose, to_float
+from lyapcert.exact.scalars import Scalar, Unsupported, as_rational, enclose, to_float
 from lyapcert.model.forms import ATOM, Form, Term, Vector, dot, norm2, unit_vector
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Row
@@ -36,7 +36,7 @@ _RELIABLE = 20 * _EIGENVALUE_ERROR
 class Quadratic:
     """With these curvatures every row is a combination of the states, and A is linear on their inner products."""
 
-    curvatures: Mapping[str, Scalar]
+    curvatures: Mapping[str, Scalar | None]
     rows: Subspace
     terms: list[Term]
     generator: list[Form]
@@ -68,7 +68,7 @@ class Quadratic:
             inner = range(parts[0].nrows())
             values = [parts[size * i + j][a, b] for i in range(size) for a in inner for j in range(size) for b in inner]
             size *= len(inner)
-        polynomial = fmpq_mat(size, size, values).charpoly()
+        polynomial = fmpq_mat(size, size, list(map(as_rational, values))).charpoly()
         return real_root(polynomial // polynomial.gcd(polynomial.derivative()), near)
 
     def rate_at(self, time: fmpq) -> arb:
@@ -101,27 +101,27 @@ class Quadratic:
         return [Combination().add({row: self.rows.reduce(unit_vector(row)).at(at) for row in rows}) for at in values]
 
 
-def on_quadratics(system: System, curvatures: Mapping[str, Scalar]) -> Quadratic | None:
+def on_quadratics(system: System, curvatures: Mapping[str, Scalar | None]) -> Quadratic | None:
     """A curvature of None is the indicator of the solution. None if the quadratic does not fit the problem."""
     dynamics = system.dynamics
     states = dynamics.states
     rows = Subspace(unit_vector(row) for row in dynamics.fixed_rows)
     values: dict[Term, tuple[Vector, Scalar]] = {}
     for name, oracle in dynamics.oracles.items():
-        solution = oracle.samples[0]
+        solution, curvature = oracle.samples[0], curvatures[name]
         for sample in oracle.samples[1:]:
-            if curvatures[name] is None:
+            if curvature is None:
                 rows.impose(sample.point)
                 continue
             if sample.gradient is not None:
-                rows.impose(sample.gradient - sample.point * curvatures[name])
+                rows.impose(sample.gradient - sample.point * curvature)
             elif subgradient := dynamics.subgradients[name].get(sample.name):
-                rows.impose(subgradient - sample.point * curvatures[name])
+                rows.impose(subgradient - sample.point * curvature)
             for term in (sample.value or Form()).keys() - (solution.value or Form()).keys():
                 if term[0] == ATOM:
-                    values[term] = sample.point, curvatures[name] / 2
+                    values[term] = sample.point, curvature / 2
         for _, direction, image in oracle.probes:
-            rows.impose(image - direction * curvatures[name])
+            rows.impose(image - direction * (curvature or ZERO))
     if any(row in rows.pivots for row in states):
         return None
     # What is still free is noise, which is switched off.

@@ -109,7 +109,9 @@ class Program(SumOfSquaresLmi):
         lmi = self.lmi().at(rate).annihilating(null_vectors)
         fixed = [at_rate(combination, rate) - Combination({SCALE: ONE}) * value for combination, value in values]
         found = interior(Lmi(lmi.entries, [*lmi.equalities, *fixed]), self.backend, units, singular=bool(null_vectors))
-        return found and (central_point(found) if preference is None else exact_point(found, preference))
+        if found is None:
+            return None
+        return central_point(found) if preference is None else exact_point(found, preference)
 
 
 def form_at(linear: Linear, point: Mapping[int, Scalar]) -> Form:

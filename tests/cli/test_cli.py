@@ -114,7 +114,7 @@ def test_nothing_is_saved_when_nothing_is_proved(run, tmp_path):
         (["certify", "polyak", "--memory", "many"], "--memory"),
         (["certify", "polyak", "--solver", "magic"], "no solver"),
         (["certify", "polyak", "--json", "--latex"], "not allowed"),
-        (["certify", "polyak", "--epsilon", "1"], "--initial"),
+        (["certify", "x'' + x' + grad f(x) = 0", "--assume", "f: strongly_convex(1)", "--epsilon", "1"], "--initial"),
         (["certify", "polyak", "--save", "no/such/folder.json"], "folder.json"),
         (["certify", "missing.toml"], "missing.toml"),
         (["certify"], "dynamics"),

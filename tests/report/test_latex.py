@@ -120,8 +120,8 @@ def test_a_large_constant_is_no_sum():
 
 
 def test_the_printed_v_is_that_of_the_bound():
-    """To six digits, this V is negative at a start on x^2/2."""
-    result = lyapcert.certify("triple-momentum")
+    """To six digits, this V would prove nothing."""
+    result = lyapcert.certify("nesterov-momentum")
     printed = " ".join(result.text().partition("  V = ")[2].partition(".\n")[0].split())
     assert read_back(result, printed) == named(result.system, result.theorem.proof.lyapunov)
 

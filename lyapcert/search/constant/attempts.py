@@ -6,8 +6,6 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from flint import fmpq
-
 from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
 from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.sdp.rates import MaximalRate
@@ -20,7 +18,7 @@ from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import Argument
 from lyapcert.search.strategy import Task
 
-MANY_UNKNOWNS = 90
+_MANY_UNKNOWNS = 90
 """With more, exact work on the boundary of the whole family costs far more than the rest of the search."""
 _FEW_UNKNOWNS = 24
 """With more, it is affordable only in a field of degree 2."""
@@ -63,10 +61,9 @@ class ConstantSearch:
 
         With noise another V may have a lower floor, so the whole family is searched.
         """
-        if self.system.noisy or not self.bound.has_simple_mode() or not self._is_affordable(self.bound.rate, 0):
-            return
-        if family := measure_family(self.task, self.bound):
-            yield from family.exactly(self.bound.rate)
+        rate = self.bound.rate if self.bound.has_simple_mode() and not self.system.noisy else None
+        if rate and _is_affordable(rate, 0) and (family := measure_family(self.task, self.bound)):
+            yield from family.exactly(rate)
 
     def _at_lowest_floor(self, best: MaximalRate) -> Iterator[Argument]:
         """Where the noise makes every rate provable, the rate that gives the lowest floor."""
@@ -76,9 +73,9 @@ class ConstantSearch:
     def _at_exact_supremum(self, best: MaximalRate) -> Iterator[Argument]:
         """The supremum itself if it can be told, by one function and else by two stages."""
         size = len(self.whole.unknowns)
-        if size <= MANY_UNKNOWNS and self._is_affordable(rate := self._supremum(best), size):
+        if size <= _MANY_UNKNOWNS and (rate := self._supremum(best)) and _is_affordable(rate, size):
             yield from self.whole.exactly(rate)
-            if self.system.given is None and self._is_affordable(rate, 2 * size):
+            if self.system.given is None and _is_affordable(rate, 2 * size):
                 yield from at_supremum(self.task, self.bound, rate, self.whole.units)
 
     def _supremum(self, best: MaximalRate) -> Scalar | None:
@@ -91,10 +88,8 @@ class ConstantSearch:
         guess = guess or quadratic_irrational(estimate, RATE_ACCURACY)
         return guess if guess and guess >= best.rate else None
 
-    @staticmethod
-    def _is_affordable(rate: Scalar | None, unknowns: int) -> bool:
-        """Whether exact elimination with this many unknowns, in the field of this rate, is quick."""
-        if isinstance(rate, Algebraic):
-            most = _DEGREE_WITH_FEW if unknowns <= _FEW_UNKNOWNS else _DEGREE_WITH_MORE
-            return minimal_polynomial(rate).degree() <= most
-        return isinstance(rate, fmpq)
+
+def _is_affordable(rate: Scalar, unknowns: int) -> bool:
+    """Whether exact elimination with this many unknowns, in the field of this rate, is quick."""
+    most = _DEGREE_WITH_FEW if unknowns <= _FEW_UNKNOWNS else _DEGREE_WITH_MORE
+    return not isinstance(rate, Algebraic) or minimal_polynomial(rate).degree() <= most

@@ -69,11 +69,11 @@ class Family:
     def maximised(self, accuracy: float) -> MaximalRate | None:
         """The supremum of the rates, to this relative accuracy."""
         above, fastest = self.bound.above, self.system.clock.greatest_contraction
-        upper = min(filter(None, [above and _HEADROOM * above, fastest and to_float(fastest)]), default=None)
+        upper = min(_HEADROOM * above if above else math.inf, to_float(fastest) if fastest else math.inf)
         return maximise_rate(
             self.pencil,
             self.task.backend,
-            upper,
+            upper if upper < math.inf else None,
             accuracy=accuracy,
             units=self.units,
             basis=directions(self.system),

@@ -296,6 +296,8 @@ def read(text, point=None):
             shared = hypotheses = body
         elif heading == "Assume also:":
             hypotheses = shared + body
+        elif words := re.fullmatch(r"Another theorem has the (.*)\.", heading):
+            headlines.append(words[1])
         elif heading == "Then every solution satisfies":
             headline = headlines.pop(0).split(" if ")[0]
             if applies:
