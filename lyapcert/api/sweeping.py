@@ -9,9 +9,10 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from itertools import islice, product
-from typing import Any
+from typing import Any, BinaryIO
 
 from lyapcert.api.certifying import certify_problem
 from lyapcert.api.sweeps import Sweep, columns, point_of, result_of, row, without_start
@@ -71,7 +72,7 @@ def sweep(
         with ExitStack() as stack:
             journal = None
             if output is not None:
-                journal = Journal(stack.enter_context(_opened(output)), _layouts(family))
+                journal, family = _journal(stack.enter_context(_opened(output)), family)
                 _resume(family, journal, done, progress)
             pending, work = [values for values in done if not done[values]], partial(_certify_batch, family)
             batches = on_executor(work, pending, executor) if executor else on_this_machine(work, pending, workers)
@@ -131,14 +132,18 @@ def _opened(path: Any) -> Any:
         raise ProblemError(f"cannot write to {os.fspath(path)!r}: {getattr(error, 'strerror', error)}") from None
 
 
-def _layouts(family: Family) -> list[Layout]:
-    """That of a new file, and that of version 0.1, which had no constants and left the start out of a problem."""
-    problem = family.problem(["1"] * len(family.names))
+def _journal(file: BinaryIO, family: Family) -> tuple[Journal, Family]:
+    """The journal in a file, and the family that it is about.
+
+    A file from version 0.1 has no constants, left the start out of its problem, and goes on with the model's measure.
+    """
+    values, released = ["1"] * len(family.names), replace(family, default_measure=None)
+    layout = Layout(columns(family), _fingerprint(family, family.problem(values)))
     without_constant = [name for name in columns(family) if name != "constant"]
-    return [
-        Layout(columns(family), _fingerprint(family, problem)),
-        Layout(without_constant, _fingerprint(family, without_start(problem))),
-    ]
+    journal = Journal(
+        file, [layout, Layout(without_constant, _fingerprint(family, without_start(released.problem(values))))]
+    )
+    return journal, family if journal.layout == layout else released
 
 
 def _fingerprint(family: Family, problem: Problem) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lyapcert.api.certifying import arguments_of
@@ -33,11 +33,13 @@ class Family:
     names: tuple[str, ...]
     rate: str | None
     solver: str | None
+    default_measure: str | None = None
+    """Where no measure was given, and the model's own could have no rate."""
 
     def problem(self, values: Sequence[str]) -> Problem:
         """The problem at these values of the varied parameters."""
         params = {**self.arguments["params"], **dict(zip(self.names, values, strict=True))}
-        return read_problem(**{**self.arguments, "params": params})
+        return read_problem(**{"measure": self.default_measure, **self.arguments, "params": params})
 
     def number(self, value: object, name: str) -> Scalar:
         """An end of a range, which may be a formula in the parameters that do not vary."""
@@ -70,7 +72,8 @@ def family_of(dynamics: Any, over: object, given: Mapping[str, Any], example: st
     # All points get one measure, so that their rates can be compared.
     problem = family.problem(list(varied.values()))
     if problem.measure is None and (measure := with_default_measure(problem).measure):
-        arguments["measure"] = show(measure, problem.clock)
+        arguments.pop("measure", None)  # an empty text
+        return replace(family, default_measure=show(measure, problem.clock))
     return family
 
 
