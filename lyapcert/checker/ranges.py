@@ -61,8 +61,9 @@ def prove_range(problem: Problem, pieces: Sequence[Piece], certificate: Mapping[
     """The theorem that these pieces prove. Raises CertificateError if they prove none."""
     with refusing(), metered(_MOST_WORK):
         starts = [start for piece in pieces if isinstance(start := piece.written.entries.get("start"), Node)]
-        slopes = [slope for piece in pieces if isinstance(slope := piece.written.entries.get("slope"), Node)]
-        region = Region(problem, [*starts, *(node for node in walk(*slopes) if root_order(node) > 2)])
+        entries = (piece.written.entries.get(key) for piece in pieces for key in ("rate", "slope"))
+        formulas = [entry for entry in entries if isinstance(entry, Node)]
+        region = Region(problem, [*starts, *(node for node in walk(*formulas) if root_order(node) > 2)])
         for piece in pieces:
             region.check_conditions(piece.conditions)
         require(region.is_covered([piece.conditions for piece in pieces]), "the pieces do not cover the range")

@@ -68,6 +68,8 @@ class ClaimedRate:
     def _refuted_at(self, part: Part, values: Values, backend: Backend) -> str | None:
         """A ceiling speaks only of the family of V. The claim is false if a function of the class is slower too."""
         system, rate = part.system_at(values), self.at(part, values)
+        if search(system, backend, rate).theorem:  # in a slower kind of decay
+            return None
         theorem = search(system, backend).theorem
         if (limit := ceiling(system, backend, theorem)) is None or limit.rate >= rate:
             return None
@@ -77,7 +79,8 @@ class ClaimedRate:
         )
         slow = slow_solution(system, limit.decay, theorem)
         if slow is not None and slow.rate < _CLEARLY_LESS * to_float(rate):
-            words += f". The claim is false there: a function of the class has the rate {float(slow.rate):.6g}"
+            pace = f"the {limit.decay} rate is {float(slow.rate):.6g}" if slow.rate > 0 else "there is no decay"
+            words += f". The claim is false there: on some function of the class, {pace}"
         return words
 
 

@@ -10,13 +10,13 @@ from random import Random
 
 from lyapcert.certificate import check_range, write_range
 from lyapcert.checker.ranges import RangeTheorem
-from lyapcert.checker.regions import Region
+from lyapcert.checker.regions import Region, root_order
 from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import metered
 from lyapcert.exact.parametric.domains import Constraint
 from lyapcert.exact.scalars import text, to_float, tree
 from lyapcert.model.arithmetic import Arithmetic
-from lyapcert.model.syntax import Node, Problem
+from lyapcert.model.syntax import Node, Problem, walk
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.search.driver import estimated_merit, search
@@ -78,13 +78,14 @@ def for_all(
         except _NoCover as failure:
             failures.append(failure)
         except FAILURES as reason:
-            failures.append(_NoCover(f"the search for formulas stopped: {reason}"))
+            cause = reason.cause if isinstance(reason, ProblemError) else reason
+            failures.append(_NoCover(f"the search for formulas stopped: {cause}"))
     notes.append(str(failures[0]))
     return failures[0].conjecture
 
 
 def _prepared(region: Region, rate: Node | None) -> Region:
-    """The region with the roots of a late start or of a tangent as variables, as they will be in the checker.
+    """The region with the roots of a late start, a tangent or the rate as variables, as they will be in the checker.
 
     Raises ProblemError if the problem or the rate is bad at a sample point, or holds what no formula can.
     """
@@ -105,8 +106,9 @@ def _prepared(region: Region, rate: Node | None) -> Region:
             raise ProblemError("over a range, an iteration cannot hold a fractional power of k", None, "Use sweep.")
         if local.exponent and system.clock.step:
             raise ProblemError("an exponent cannot range in an iteration", None, "Give it a value, or use sweep.")
+        in_rate = [node for node in walk(*filter(None, [rate])) if root_order(node) > 2]
         with suppress(*FAILURES), metered():
-            return Region(region.problem, [*map(tree, late_starts(system, local)), *higher_roots(system)])
+            return Region(region.problem, [*map(tree, late_starts(system, local)), *higher_roots(system), *in_rate])
     return region
 
 

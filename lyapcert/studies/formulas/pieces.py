@@ -151,14 +151,14 @@ class PieceSearch:
         return Piece(conditions_of(self.part, written, self.points[0]), written, is_conceded)
 
     def _widest(self, argument: Argument, is_conceded: bool) -> Piece:
-        """The piece from the proof's own start or, if that takes fewer conditions, from one that is a formula."""
+        """The piece from the proof's own start or, if that takes no more conditions, from one that is a formula."""
         (proof, claim), piece = argument, self._piece(argument, is_conceded)
         with suppress(*FAILURES):
             if len(piece.where) > len(self.part.equations) and (
                 start := moving_start(self.system, argument, self.local)
             ):
                 moved = self._piece((proof, replace(claim, start=start)), is_conceded)
-                return min(piece, moved, key=lambda one: len(one.where))
+                return min(moved, piece, key=lambda one: len(one.where))
         return piece
 
     def _attempts(self, may_concede: bool) -> Iterator[_Attempt]:
