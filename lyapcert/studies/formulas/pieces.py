@@ -82,7 +82,7 @@ class _Attempt(NamedTuple):
 
 class _Solution(NamedTuple):
     values: Combination
-    piece: Piece
+    argument: Argument
 
 
 class PieceSearch:
@@ -176,23 +176,31 @@ class PieceSearch:
             yield _Attempt(template, rate, lmi.at(rate), is_conceded=True)
 
     def _solved(self, attempt: _Attempt) -> Piece | None:
-        """The attempt's piece. A claimed rate leaves room, so there a plainer V is tried too."""
-        self.obstacle = f"no proof of the rate {text(attempt.rate)} was found in formulas"
+        """Of the attempt's proofs, the first that needs no conditions, or else the one that needs the fewest."""
+        self.obstacle = missing = f"no proof of the rate {text(attempt.rate)} was found in formulas"
+        pieces: list[Piece] = []
         try:
-            found = self._solution(attempt)
-        except CertificateError as refusal:
-            self.obstacle += f": {refusal}"
-            return None
+            for argument in self._arguments(attempt):
+                try:
+                    pieces.append(self._widest(argument, attempt.is_conceded))
+                except CertificateError as refusal:
+                    self.obstacle = f"{missing}: {refusal}"
+                if pieces and len(pieces[-1].where) == len(self.part.equations):
+                    break
         except FAILURES:
-            self.obstacle += " within the limits of size and work"
-            return None
-        if found and self.wanted is not None:
+            self.obstacle = f"{missing} within the limits of size and work"
+        return min(pieces, key=lambda piece: len(piece.where), default=None)
+
+    def _arguments(self, attempt: _Attempt) -> list[Argument]:
+        """The solution of the attempt's LMI. A claimed rate leaves room, so there one with a plainer V comes first."""
+        template, lmi = attempt.template, attempt.lmi
+        if (found := self._solution(attempt)) is None:
+            return []
+        plainer = None
+        if self.wanted is not None and (fixed := template.plainer_v(found.values, self.local)):
             with suppress(*FAILURES):
-                fixed, lmi = attempt.template.plainer_v(found.values, self.local), attempt.lmi
-                plainer = fixed and self._solution(attempt._replace(lmi=Lmi(lmi.entries, [*lmi.equalities, *fixed])))
-                if plainer and set(plainer.piece.where) <= set(found.piece.where):
-                    return plainer.piece
-        return found.piece if found else None
+                plainer = self._solution(attempt._replace(lmi=Lmi(lmi.entries, [*lmi.equalities, *fixed])))
+        return [solution.argument for solution in (plainer, found) if solution]
 
     def _solution(self, attempt: _Attempt) -> _Solution | None:
         template, local = attempt.template, self.local
@@ -200,8 +208,7 @@ class PieceSearch:
         solver = FormulaSolver(attempt.lmi, template, local, [SamplePoint(local, x) for x in others], self.backend)
         if not (values := solver.solve()):
             return None
-        argument = template.argument(self.system, values, attempt.rate, [local.point, *solver.others])
-        return _Solution(values, self._widest(argument, attempt.is_conceded))
+        return _Solution(values, template.argument(self.system, values, attempt.rate, [local.point, *solver.others]))
 
     def _best_rate(self, template: Template, lmi: Lmi) -> Scalar | None:
         if not template.rate_factor:
