@@ -18,6 +18,7 @@ FLOW, OSCILLATOR = "x' = -grad f(x)", "x'' + b*x' + grad f(x) = 0"
 NOISY, STEPPED = "dx = -grad f(x)*dt + S*dB", "dx = -h*grad f(x)*dt + h*S*dB"
 BOTH, SMOOTH_NOISY = "f: strongly_convex(mu), smooth(L)", "f: convex, smooth(L); S: noise(s2)"
 DESCENT, DISTANCE = "x[k+1] = x[k] - a*grad f(x[k])", "dist(x, argmin f)^2"
+COMPOSITE = "f: strongly_convex(q^2), smooth(1); g: convex"
 
 # Each has the arguments of certify, and points of its range at which every root is rational.
 CASES = {
@@ -25,6 +26,16 @@ CASES = {
         ("y[k] = x[k] + b*(x[k] - x[k-1]); x[k+1] = y[k] - grad f(y[k])/L", BOTH),
         {"params": {"b": "(sqrt(L) - sqrt(mu))/(sqrt(L) + sqrt(mu))"}, "for_all": "0 < mu < L", "rate": "sqrt(mu/L)"},
         ["mu=1 L=4", "mu=1/4 L=10000"],
+    ),
+    "composite": (
+        ("y[k] = x[k] + (1 - q)/(1 + q)*(x[k] - x[k-1]); x[k+1] = prox(g, y[k] - grad f(y[k]))", COMPOSITE),
+        {"measure": "f(x) + g(x) - f* - g*", "for_all": "0 < q < 1", "rate": "q"},
+        ["q=1/3", "q=1/1000"],
+    ),
+    "high resolution": (
+        ("x'' + 2*sqrt(mu)*x' + sqrt(s)*hess f(x)*x' + (1 + sqrt(mu*s))*grad f(x) = 0", BOTH),
+        {"for_all": "0 < mu < L, 0 < s <= 1/L", "rate": "sqrt(mu)/4"},
+        ["mu=1 L=9 s=1/9"],
     ),
     "claim in a value": (
         (DESCENT, BOTH),
@@ -112,6 +123,8 @@ def only_theorem(name):
     ("name", "rate"),
     [
         ("nesterov", "sqrt(mu/L)"),
+        ("composite", "q"),
+        ("high resolution", "sqrt(mu)/4"),
         ("claim in a value", "mu/L"),
         ("claim with a max", "1 - Max(1 - a*mu, a*L - 1)**2"),
         ("claimed exponent", "r/2"),

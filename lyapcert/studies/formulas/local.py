@@ -18,6 +18,7 @@ from lyapcert.exact.parametric.domains import Constraint, Domain
 from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
 from lyapcert.exact.scalars import Scalar, sign, to_float
 from lyapcert.sdp.lmi import Lmi
+from lyapcert.sdp.rounding import holds
 from lyapcert.search.linearised import Quadratic
 
 Values = Mapping[str, Scalar]
@@ -74,6 +75,13 @@ class SamplePoint:
         """The LMI with its coefficients evaluated."""
         entries = {position: self.combination(entry) for position, entry in lmi.entries.items()}
         return Lmi(entries, [*map(self.combination, lmi.equalities)])
+
+    def is_solved(self, lmi: Lmi, values: Combination) -> bool:
+        """Whether these formulas make the LMI's matrix semidefinite here. This is exact, unlike a solver's opinion."""
+        try:
+            return holds(self.lmi(lmi), self.combination(values))
+        except ZeroDivisionError:
+            return False
 
     def satisfies(self, constraints: Sequence[Constraint]) -> bool:
         """Whether all the constraints make sense and hold here."""

@@ -164,7 +164,7 @@ class PieceSearch:
     def _attempts(self, may_concede: bool) -> Iterator[_Attempt]:
         """Each template at the best rate, and then the first few at the conceded one."""
         pencils = []
-        for template in templates(self.system, self.sample, self.local):
+        for template in templates(self.system, self.sample, self.local, has_room=self.wanted is not None):
             lmi = pencil(self.system, template, self.local)
             if self.rate is None:
                 self.rate = self._best_rate(template, lmi)
@@ -204,9 +204,12 @@ class PieceSearch:
 
     def _solution(self, attempt: _Attempt) -> _Solution | None:
         template, local = attempt.template, self.local
-        others = [*self.points[1:], *far_points(self.part.domain, local, template.origin)]
-        solver = FormulaSolver(attempt.lmi, template, local, [SamplePoint(local, x) for x in others], self.backend)
+        places = [*self.points[1:], *far_points(self.part.domain, local, template.origin)]
+        others = [SamplePoint(local, x) for x in places]
+        solver = FormulaSolver(attempt.lmi, template, local, others, self.backend)
         if not (values := solver.solve()):
+            return None
+        if template.is_narrowed and not all(point.is_solved(attempt.lmi, values) for point in others):
             return None
         return _Solution(values, template.argument(self.system, values, attempt.rate, [local.point, *solver.others]))
 

@@ -22,7 +22,7 @@ from lyapcert.exact.scalars import Scalar, as_rational, is_constant, leading, se
 from lyapcert.model.forms import ATOM
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import SCALE
-from lyapcert.search.lmi import Argument, Unknown, family, proof_of, unknowns
+from lyapcert.search.lmi import Argument, Unknown, family, nested_unknowns, proof_of, unknowns
 from lyapcert.studies.formulas.exponents import exponent_choices, exponent_formula
 from lyapcert.studies.formulas.local import LocalDomain, SamplePoint
 from lyapcert.studies.formulas.offsets import with_offset
@@ -57,6 +57,8 @@ class Template:
     """The variables' values in the proof at the sample point."""
     beyond_measure: Sequence[int] = ()
     """The variables that are zero if V is the measure itself, which gives the best constant."""
+    is_narrowed: bool = False
+    """Whether a wider template follows. Then a proof that serves only some of the sample points is not taken."""
 
     def equality_multipliers(self) -> set[int]:
         """The variables that multiply equalities. They cost nothing, and cancel terms that would raise a floor."""
@@ -108,14 +110,20 @@ def _sign_changes(values: Combination, points: Sequence[SamplePoint]) -> int:
     return sum(len(found) > 1 for found in signs)
 
 
-def templates(system: System, sample: Theorem, local: LocalDomain) -> Iterator[Template]:
-    """Templates that are shaped like the proof at the sample point, the narrowest first. There may be none."""
+def templates(system: System, sample: Theorem, local: LocalDomain, has_room: bool = False) -> Iterator[Template]:
+    """Templates that are shaped like the proof at the sample point, the narrowest first. There may be none.
+
+    A rate below the best one `has_room`, so that the textbook's smaller family may serve.
+    """
     found, proof, claim = unknowns(system, family(system)), sample.proof, sample.claim
     values = [_sample_value(unknown, system, sample) for unknown in found]
     for x in system.varying:
         local.lift(x)  # so that the domain knows of a fractional power of time
     if claim.decay == system.clock.constant_decay:
         if all(map(is_constant, values)):
+            for fewer in nested_unknowns(system)[:-1] if has_room else ():
+                known = [_sample_value(unknown, system, sample) for unknown in fewer]
+                yield replace(_with_constants(system, fewer, known, claim), is_narrowed=True)
             yield _with_constants(system, found, values, claim)
     elif local.exponent:
         if claim.decay == "polynomial" and not (proof.contraction or proof.powers or sample.floor):
