@@ -53,7 +53,10 @@ def searched(monkeypatch):
 
 def test_a_grid_is_a_sequence_of_checked_results_with_the_last_name_fastest():
     found = lyapcert.sweep(DESCENT, ASSUME, measure=DISTANCE, over={"L": (4, 10), "a": np.array(STEPS)})
-    assert [result.rate for result in found] == [float(row["rate"]) if row["rate"] else None for row in rows]
+    assert [result.rate for result in found] == rates(found) == [true_rate(a, L) for L in (4, 10) for a in STEPS]
+    assert found[-2].params == {"L": "10", "a": "19/100"}
+    assert rates(pickle.loads(pickle.dumps(found[1:3]))) == rates(found)[1:3]
+    assert found.to_pandas()["rate"].isna().tolist() == [False] * 11 + [True]
 
 
 def test_bad_points_do_not_lose_the_others(searched):
@@ -255,9 +258,7 @@ def test_a_released_sweep_resumes_without_a_search(name, tmp_path, searches):
     found = lyapcert.sweep(**SAVED_SWEEPS[name], output=output, workers=1)
     assert not searches and output.read_bytes() == saved
     rows = list(csv.DictReader(saved.decode().splitlines()))
-XX    assert [result.rate for result in found] == pytest.approx(
-        [float(row["rate"]) if row["rate"] else None for row in rows], rel=1e-15
-    )
+    assert [result.rate for result in found] == [float(row["rate"]) if row["rate"] else None for row in rows]
 
 
 def test_a_released_sweep_grows_in_its_own_columns(tmp_path, searches):
