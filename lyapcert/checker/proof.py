@@ -63,6 +63,10 @@ class Claim:
     offset: Scalar = ZERO
     logarithm: Scalar = ZERO
 
+    def is_as_fast_as(self, other: "Claim") -> bool:
+        """Whether both have one decay and one rate."""
+        return (self.decay, self.rate, self.stretch) == (other.decay, other.rate, other.stretch)
+
     def speed(self, exponent: Scalar) -> Scalar:
         """The rate of D. That of a polynomial decay is the given exponent, since the weight may supply the rest."""
         return exponent if self.decay == "polynomial" else self.rate

@@ -60,10 +60,11 @@ def statement_of(
 ) -> Statement:
     """Of a proof that the kernel has accepted, or of its corollary. Each fact in use brings its own hypotheses."""
     rule, dynamics, clock = rule_named(claim.rule), system.dynamics, system.clock
+    obligations, functions = list(rule.obligations(system, proof, claim)), rule.functions(proof, claim)
+    values = tuple(initial(name, claim.start) for name in functions)
     if joined:
         claim = replace(claim, start=joined.corollary.time)
-    obligations, functions = list(rule.obligations(system, proof, claim)), rule.functions(proof, claim)
-    time, values = Symbol("clock", clock.name), tuple(initial(name, claim.start) for name in functions)
+    time = Symbol("clock", clock.name)
     hypotheses = [
         *standing_hypotheses(dynamics),
         *_of_facts([*obligations, *(joined.obligations if joined else ())]),
@@ -76,8 +77,9 @@ def statement_of(
     bound = rule.bound(system, proof, claim, floor, first)
     if joined:
         hypotheses += _of_start(dynamics, joined)
-        values = (Reference(joined.start.reference_tree),)
-        bound = _in_initial_data(bound, first, joined.corollary, values[0])
+        reference = joined.start.reference_tree
+        mean = Applied("E", (reference,)) if dynamics.stochastic else reference
+        bound = _in_initial_data(bound, first, joined.corollary, Reference(mean))
     else:
         hypotheses += dynamics.hypotheses(claim.start)
     measure = rewritten(system.measure_node, lambda node: clock.at(node, None) if isinstance(node, Variable) else None)
@@ -100,7 +102,9 @@ def substituted(bound: Bound, first: Node, size: Scalar, data: Node) -> Bound:
                 with suppress(Unsupported):
                     others = (data if factor == first else factor for factor in factors)
                     return Operation("product", (Value(scale.scalar * size, scale.slack if size else None), *others))
-        return Operation("product", (Value(size), data)) if node == first else None
+        if node == first:
+            return data if size == 1 else Operation("product", (Value(size), data))
+        return None
 
     return Bound(rewritten(bound.tree, rewrite), bound.arrival and rewritten(bound.arrival, rewrite))
 

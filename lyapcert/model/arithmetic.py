@@ -41,6 +41,10 @@ class Arithmetic:
         """The time, `offset` steps after the present."""
         return time() + offset
 
+    def read_at(self, function: Scalar, offset: int) -> Scalar:
+        """A number or a function of time, `offset` steps after the present."""
+        return function if is_constant(function) else shifted(function, offset)
+
     def evaluate(self, node: Node, offset: int = 0) -> Any:
         """The node's value, of whichever kind it is."""
         if isinstance(node, Operation):
@@ -65,7 +69,7 @@ class Arithmetic:
             if node.role == "dt":
                 return ONE
         if isinstance(node, Value):
-            return node.scalar
+            return self.read_at(node.scalar, offset)
         if isinstance(node, Group):
             return self.evaluate(node.inner, offset)
         return self.leaf(node, offset)
@@ -109,8 +113,7 @@ class Arithmetic:
 
     def _parameter(self, node: Symbol, offset: int) -> Scalar:
         if node.name in self.symbols:
-            symbol = self.symbols[node.name]
-            return symbol if is_constant(symbol) else shifted(symbol, offset)
+            return self.read_at(self.symbols[node.name], offset)
         if node.name not in self.params:
             raise ProblemError(f"'{node.name}' has no value", node.place, f"Give one with --set {node.name}=2.")
         if (node.name, offset) not in self._known:

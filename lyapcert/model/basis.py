@@ -56,6 +56,8 @@ class Basis(Arithmetic, Freezable):
     oracles: Mapping[str, Oracle]
     rest: Equilibrium
     solution: Label
+    first_step = 0
+    """The offset from k of the earliest step whose equations are used."""
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
         super().__init__(dict(problem.params), dict(symbols))
@@ -75,6 +77,10 @@ class Basis(Arithmetic, Freezable):
         self.hessians: list[tuple[str, Vector, Vector, Vector]] = []
         """The function, point, direction and image of each product with a Hessian."""
 
+    def is_auxiliary(self, name: str) -> bool:
+        """Whether the variable is only a name for an expression in the others."""
+        raise NotImplementedError
+
     def label(self, node: Node, meaning: Sentence = ()) -> Label:
         """The tree, named by its text."""
         return Label(self._printer.text(node), node, meaning)
@@ -92,6 +98,8 @@ class Basis(Arithmetic, Freezable):
                 case Symbol(role="parameter") if not is_constant(self.scalar(part)):
                     # The name of a step that depends on k stands for its value at k alone.
                     return Group(Value(shifted(self.scalar(part), offset)))
+                case Value():
+                    return Value(self.read_at(part.scalar, offset))
             return None
 
         return rewritten(node, moved) if offset else node

@@ -50,8 +50,6 @@ class Dynamics(Basis, ABC):
     """The first time at which all that V may see exists."""
     lookback = 0
     """How many steps before the present one V's iterates begin."""
-    first_step = 0
-    """The offset from k of the earliest step whose equations are used."""
     stochastic = False
 
     def __init__(self, problem: Problem, symbols: Mapping[str, Scalar]) -> None:
@@ -88,10 +86,6 @@ class Dynamics(Basis, ABC):
         """The rows that `add_subgradients` made, each with its sample."""
         self.subgradients: dict[str, dict[str, Vector]] = {name: {} for name in self.oracles}
         self.slack_facts: list[Fact] = []
-
-    @abstractmethod
-    def is_auxiliary(self, name: str) -> bool:
-        """Whether the variable is only a name for an expression in the others."""
 
     @abstractmethod
     def motion(self) -> Callable[[Term], Form | None]:

@@ -6,7 +6,7 @@ from math import inf
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE
-from lyapcert.exact.scalars import Scalar, shifted
+from lyapcert.exact.scalars import Scalar, has_parameters, is_constant, shifted, sign
 from lyapcert.model.basis import SOLUTION
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.forms import ATOM, Fact, Form, Term, Vector, constant, dot, fact, norm2, unit_vector
@@ -66,9 +66,6 @@ class Iteration(Dynamics):
         """V may see all that the present step computes."""
         return self.present
 
-    def _at_step(self, function: Scalar, step: int) -> Scalar:
-        return shifted(function, step)
-
     def is_auxiliary(self, name: str) -> bool:
         return min(self.orders[name]) == max(self.orders[name])
 
@@ -119,6 +116,8 @@ class Iteration(Dynamics):
                 return unit_vector(self.noises[node.name, step])
             case Variable() if node.name in self.orders:
                 self._run_through(node.order + offset - max(self.orders[node.name]))
+                if (node.name, node.order + offset) not in self.values:
+                    raise ProblemError(f"'{node.name}' is read before the first step", node.place)
                 return self.values[node.name, node.order + offset]
             case Call(kind="hessian"):
                 raise ProblemError("a Hessian belongs in a flow", node.place, "Use a difference of two gradients.")
@@ -203,7 +202,9 @@ class Iteration(Dynamics):
 
     def _second_moment(self, known: Noise, noise: Vector, step: int) -> Form:
         """The assumed bound less the second moment."""
-        slope, level = (self._at_step(value, step) for value in known.bound())
+        slope, level = (self.read_at(value, step) for value in known.bound())
+        if any(is_constant(x) and not has_parameters(x) and sign(x) < 0 for x in (slope, level)):
+            raise ProblemError("a bound on the noise is negative at one of these steps", known.node.place)
         if not known.with_gradient:
             return constant(level) - norm2(noise)
         call = self._only_gradient(known)

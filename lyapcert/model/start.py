@@ -7,7 +7,7 @@ equal, the function has one value there, and one gradient if it is differentiabl
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, combinations, compress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from flint import fmpq
 
@@ -48,15 +48,20 @@ DEFAULT_REFERENCES = ("distance", "measure", "sum")
 def typed_origin(system: System) -> Scalar | None:
     """The time at which the problem says that it starts, if it does.
 
-    An iteration starts when the latest iterate that a condition names is among the free ones.
+    An iteration starts when the latest iterate that a condition names is among the free ones. That is not before 0,
+    unless a named iterate would otherwise lie before the start.
     """
     problem, dynamics, arithmetic = system.problem, system.dynamics, Arithmetic(dict(system.problem.params), {})
     if system.clock.step:
         named = [node for node in walk(*problem.initial) if isinstance(node, At)]
         states = [node for node in named if not dynamics.is_auxiliary(node.variable.name)]
         present = dynamics.first_step + dynamics.lookback
-        times = [arithmetic.scalar(at.time) + 1 - max(dynamics.orders[at.variable.name]) - present for at in states]
-        return max([ZERO, *times]) if times else None
+        if not states:
+            return None
+        indices = [(arithmetic.scalar(at.time) - present, dynamics.orders[at.variable.name]) for at in states]
+        latest_is_free = max(index + 1 - max(orders) for index, orders in indices)
+        none_is_past = min(index - min(orders) for index, orders in indices)
+        return max(latest_is_free, min(ZERO, none_is_past))
     named = [node for node in walk(*problem.initial, *filter(None, [problem.relative_to])) if isinstance(node, At)]
     typed = {at.time if _is_arbitrary(problem, at.time) else arithmetic.scalar(at.time): at for at in named}
     if len(typed) > 1:
@@ -83,6 +88,7 @@ def default_origin(system: System, earliest: Scalar | None = None) -> fmpq:
         if (
             is_regular
             and dynamics.has_solutions_from(origin)
+            and (not system.clock.step or dynamics.can_start_at(origin + dynamics.lookback))
             and all(positive(x, origin, True) for x in dynamics.steps)
         ):
             return origin
@@ -101,12 +107,17 @@ def reference_tree(system: System, reference: str, origin: fmpq) -> Node:
     name = dynamics.first_state()
     newest = (max(dynamics.orders[name]) - 1 + dynamics.first_step + dynamics.lookback) * system.clock.step
     distance = squared_norm(difference(Variable("state", name, newest), Symbol("equilibrium", name)))
-    trees = {
-        "distance": distance,
-        "measure": system.measure_node,
-        "sum": Operation("sum", (system.measure_node, distance)),
-    }
+    measure = dynamics.later(system.measure_node, _steps_before_measure(system))
+    trees = {"distance": distance, "measure": measure, "sum": Operation("sum", (measure, distance))}
     return _at_origin(system, dynamics.at_time(given or trees[reference], origin), origin)
+
+
+def _steps_before_measure(system: System) -> int:
+    """How many steps pass until all that the measure reads exists. One that holds x[k-1] may have no value at first."""
+    dynamics = system.dynamics
+    present = dynamics.first_step + dynamics.lookback
+    read = [node for node in walk(system.measure_node) if isinstance(node, Variable) and node.name in dynamics.orders]
+    return max([0, *(present + min(dynamics.orders[node.name]) - node.order for node in read)]) * system.clock.step
 
 
 def _at_origin(system: System, node: Node, origin: fmpq) -> Any:
@@ -170,6 +181,7 @@ class Start(Freezable):
         self.reference_tree, self._relations = reference or NOUGHT, Subspace()
         self.dynamics: _InitialData = _IterationStart(problem, int(origin.p)) if steps else _FlowStart(problem, {})
         self.dynamics.named_vectors = {}
+        self._require_single_values(*self.conditions, *filter(None, [problem.relative_to]))
         for condition in self.conditions:
             self._impose(condition)
         for forced in self.dynamics.forced_at(origin):
@@ -197,6 +209,14 @@ class Start(Freezable):
     def name(self, term: Term) -> str:
         """The term, for a message."""
         return self.atoms[term[1]] if term[0] == ATOM else f"<{self.rows[term[0]]}, {self.rows[term[1]]}>"
+
+    def _require_single_values(self, *typed: Node) -> None:
+        """A gradient would otherwise stand, unsaid, for the subgradient that a prox happens to give."""
+        oracles = self.dynamics.oracles
+        for node in walk(*typed):
+            is_gradient = isinstance(node, Call) and node.kind in ("gradient", "operator")
+            if is_gradient and (name := cast(Call, node).name) in oracles and not oracles[name].single_valued:
+                raise ProblemError(f"'{name}' may have many subgradients or values at a point", node.place)
 
     def _impose(self, condition: Relation) -> None:
         dynamics = self.dynamics
@@ -249,11 +269,11 @@ class Start(Freezable):
             pairs, is_growing = [pair for pair, same in zip(pairs, equal, strict=True) if not same], any(equal)
 
     def _require_consistency(self) -> None:
-        """Constant points are not zero, and two that were typed differently are not equal."""
+        """Points typed as numbers are not zero, and two that were typed differently are not equal."""
         points = [
             (node.name, self._relations.reduce(vector))
             for node, vector in self.dynamics.named_vectors.items()
-            if isinstance(node, Symbol) and node.role == "point"
+            if isinstance(node, Symbol) and node.role == "point" and not any(map(str.isalpha, node.name))
         ]
         for (first, one), (second, other) in combinations([*points, ("0", Vector())], 2):
             if one == other:
@@ -277,6 +297,8 @@ class Start(Freezable):
                 yield replace(known, form=form)
 
     def _limit(self, combination: Linear) -> Linear:
+        if self.dynamics.clock.step and not all(map(is_constant, combination.values())):
+            raise ProblemError("a coefficient of the first steps still depends on k")
         return type(combination)().add({key: _limit(x, self.origin) for key, x in combination.items()})
 
     def _at_start(self, form: Form) -> Form:

@@ -131,7 +131,7 @@ class Proximal(Step):
         for *key, sample in basis.proximal:
             if key == [call.name, step, argument]:
                 return sample
-        variable = self._variable_defined_by(basis, call)
+        variable = self._variable_defined_by(basis, call, offset)
         label = basis.label(basis.later(variable or call, offset))
         if oracle.slope is not None and 1 + step * oracle.slope:
             moved = excess * basis.reciprocal(1 + step * oracle.slope)
@@ -144,12 +144,15 @@ class Proximal(Step):
         return sample
 
     @staticmethod
-    def _variable_defined_by(basis: Basis, call: Call) -> Variable | None:
-        """The u of the last equation u = call, which names the point better than the call does."""
+    def _variable_defined_by(basis: Basis, call: Call, offset: int) -> Variable | None:
+        """The u of the last equation u = call, which names the point better than the call does.
+
+        Before the first step a state is free, and does not obey its equation.
+        """
         for equation in reversed(basis.problem.equations):
             for variable, other in ((equation.left, equation.right), (equation.right, equation.left)):
                 if isinstance(variable, Variable) and other == call:
-                    return variable
+                    return variable if offset >= basis.first_step or basis.is_auxiliary(variable.name) else None
         return None
 
 

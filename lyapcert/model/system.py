@@ -92,6 +92,8 @@ class System(Freezable):
         self.present_facts = {name: fact for name, fact in self.facts.items() if all(map(self.is_present, fact.form))}
         """The facts about what V and the measure can see."""
         self.rows, self.atoms = ([label.name for label in labels] for labels in (dynamics.rows, dynamics.atoms))
+        if len({self.rows[row] for row in dynamics.row_origins}) < len(dynamics.row_origins):
+            raise ProblemError("two different vectors of this problem have one name, so no theorem can be stated")
         forms = [self.measure, *self.motions.values(), *(fact.form for fact in self.facts.values())]
         forms += [form for power in self.powers.values() for form in (power.upper, power.base)]
         points = [sample.point for oracle in dynamics.oracles.values() for sample in oracle.samples]

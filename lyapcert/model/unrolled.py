@@ -30,9 +30,9 @@ class Unrolled(Iteration):
         """Steps are taken only when something asks for them."""
         return self.first_step - 1
 
-    def _at_step(self, function: Scalar, step: int) -> Scalar:
-        if (value := value_at(function, fmpq(step))) is None:
-            raise ProblemError(f"the bound on a noise is infinite at k = {step}")
+    def read_at(self, function: Scalar, offset: int) -> Scalar:
+        if (value := value_at(function, fmpq(offset))) is None:
+            raise ProblemError(f"a coefficient is infinite at k = {offset}")
         return value
 
     def later(self, node: Node, offset: int) -> Node:
@@ -44,6 +44,8 @@ class Unrolled(Iteration):
                     return self.clock.at(part, fmpq(offset))
                 case Symbol(role="clock" | "parameter") if not is_constant(self._general.scalar(part)):
                     return Group(Value(self.scalar(part, offset)))
+                case Value():
+                    return Value(self.read_at(part.scalar, offset))
             return None
 
         return rewritten(node, fixed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -133,18 +134,26 @@ class Findings:
 
     @property
     def corollaries(self) -> list[tuple[Theorem, Statement]]:
-        """Each theorem of the certificate that has a bound in the initial data, with that statement."""
-        theorems = (self.theorem, *self.theorem.also) if self.theorem else ()
-        return [(theorem, theorem.from_start) for theorem in theorems if theorem.from_start]
+        """The certificate's theorems that have a bound in the initial data, each with that statement.
+
+        Bounds can be compared only if they are relative to one thing, so only those of the preferred one count.
+        """
+        if self.theorem is None:
+            return []
+        from lyapcert.model.start import DEFAULT_REFERENCES
+
+        order, groups = ["given", *DEFAULT_REFERENCES], defaultdict(list)
+        for theorem in (self.theorem, *self.theorem.also):
+            if theorem.joined and theorem.from_start:
+                corollary = theorem.joined.corollary
+                groups[corollary.origin, order.index(corollary.reference)].append((theorem, theorem.from_start))
+        return groups[min(groups)] if groups else []
 
     @property
     def constant(self) -> float | None:
         """The least C of a bound C * decay * relative_to at the full rate, rounded up."""
-        best = [
-            theorem
-            for theorem, _ in self.corollaries
-            if (theorem.claim.decay, theorem.claim.rate) == (self.decay, self._rate)
-        ]
+        main = self.first_theorem
+        best = [theorem for theorem, _ in self.corollaries if main and theorem.claim.is_as_fast_as(main.claim)]
         return min((size for theorem in best if (size := constant_of(theorem)) is not None), default=None)
 
     @property

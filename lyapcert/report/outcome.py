@@ -45,10 +45,13 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
         blocks += [BREAK, words("Let {}.", where)] if where else []
         blocks += _assume_also(unstated(own, shared, clock))
         blocks += writer.conclusion()
-        blocks += writer.from_start(blocks)
+        stated = list(blocks)
+        blocks += writer.from_start(stated)
     others = [TheoremWriter(other) for other in found.theorem.also] if found.theorem else []
     for other in others:
-        blocks += _other_theorem(other, cases[0][1].theorem, blocks)
+        blocks += _other_theorem(other, cases[0][1].theorem, stated)
+    if found.problem.relative_to and not found.corollaries:
+        blocks += [words("No bound relative to {} was proved.", found.problem.relative_to)]
     for where, writer in cases if proofs else ():
         blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
         blocks += ProofWriter(writer.theorem).blocks()
@@ -70,7 +73,7 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
 def _other_theorem(writer: TheoremWriter, main: Theorem, stated: list[Block]) -> list[Block]:
     """One at the same rate is there for its corollary alone. One at a lower rate is a theorem of its own."""
     other = writer.theorem
-    if other.from_start and (other.claim.decay, other.claim.rate) == (main.claim.decay, main.claim.rate):
+    if other.from_start and other.claim.is_as_fast_as(main.claim):
         return writer.from_start(stated)
     blocks = [BREAK, words("Another theorem has the {}.", writer.summary())]
     blocks += _assume_also(unstated(writer.hypotheses(), stated, other.system.clock.name)) + writer.conclusion()

@@ -105,18 +105,24 @@ class TheoremWriter:
         return Relation(statement.measure, "<=", laid_out(statement.bound, self.rounding).tree)
 
     def from_start(self, stated: list[Block]) -> list[Block]:
-        """The corollary, after those of its hypotheses that have not been stated. Nothing, if it says no more."""
+        """The corollary, and how its hypotheses differ from the stated ones. Nothing, if it says no more."""
         statement, clock = self.theorem.from_start, self.system.clock.name
         if statement is None:
             return []
         claimed = formula(self.corollary(), "for {}.", statement.since)
         if not unstated([formula(self.corollary(), "for {},", statement.since)], stated, clock):
             return []
-        more = unstated([Block("item", one) for one in statement.hypotheses], stated, clock)
+        needed = [Block("item", one) for one in statement.hypotheses]
+        more, spare = unstated(needed, stated, clock), unstated(self.hypotheses(), needed, clock)
         opening = words("From {},", listed(statement.conditions)) if statement.conditions else words("From any start,")
         arrival = laid_out(statement.bound, self.rounding).arrival
         zero = [words("The bound is zero from {}.", Relation(Symbol("clock", clock), "=", arrival))] if arrival else []
-        return [opening, claimed, *zero, *([words("For this bound, assume also:"), *more] if more else [])]
+        blocks = [opening, claimed, *zero]
+        if more:
+            blocks += [words("For this bound, assume:" if spare else "For this bound, assume also:"), *more]
+        if spare:
+            blocks += [words("in place of:" if more else "This bound does not need:"), *spare]
+        return blocks
 
     def inequality(self) -> Node:
         """measure <= bound"""

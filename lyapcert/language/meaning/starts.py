@@ -10,6 +10,8 @@ from typing import Literal, TypeVar, cast
 from flint import fmpq
 
 from lyapcert.errors import ProblemError
+from lyapcert.exact.scalars import as_rational
+from lyapcert.exact.tree import rational
 from lyapcert.language import limits
 from lyapcert.language.grammar.parser import Factor, Group, Statement, Sum, Term, parse
 from lyapcert.language.grammar.words import Word
@@ -19,6 +21,7 @@ from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.meaning.trees import is_coefficient, used_names
 from lyapcert.language.spelling.source import Source, typed
 from lyapcert.language.spelling.vocabulary import NAME, WHOLE_SPACE
+from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.clock import CLOCKS
 from lyapcert.model.printing import show
 from lyapcert.model.syntax import At, Node, Number, Operation, Problem, Relation, Symbol, Variable, rewritten, walk
@@ -125,7 +128,7 @@ class Anchors:
         if not self.names:
             return problem
         limits.STATES.enforce(len(self.roles.states))
-        start = next((condition.left.time for condition in self.initial if isinstance(condition.left, At)), TIME_ZERO)
+        start = self._first_time(problem)
 
         def named(node: Node) -> Node | None:
             is_anchor = isinstance(node, Symbol) and node.role == "vector" and node.name in self.names.values()
@@ -139,9 +142,29 @@ class Anchors:
             equations.append(Relation(replace(state, order=1), "=", still))
         for anchor, name in self.names.items():
             if isinstance(anchor, At) and name not in self.roles.vectors:
-                initial.append(Relation(At(Variable("state", name, 0), anchor.time), "=", anchor, place=anchor.place))
+                initial.append(
+                    Relation(
+                        At(Variable("state", name, 0), start if CLOCKS[problem.clock].step else anchor.time),
+                        "=",
+                        anchor,
+                        place=anchor.place,
+                    )
+                )
         reference = problem.relative_to and rewritten(problem.relative_to, named)
         return replace(problem, equations=tuple(equations), initial=tuple(initial), relative_to=reference)
+
+    def _first_time(self, problem: Problem) -> Node:
+        """When an anchor is set. In an iteration that is the first k at which the equations are imposed."""
+        fixed = [node for node in walk(*self.initial, *self.names) if isinstance(node, At)]
+        if not CLOCKS[problem.clock].step:
+            return next((one.left.time for one in self.initial if isinstance(one.left, At)), TIME_ZERO)
+        steps, arithmetic = [], Arithmetic(dict(problem.params), {})
+        variables = [node for node in walk(*problem.equations) if isinstance(node, Variable)]
+        for at in fixed:
+            # An auxiliary variable has one index, and is computed in the step that has this index.
+            orders = {variable.order for variable in variables if variable.name == at.variable.name} or {0}
+            steps.append(arithmetic.scalar(at.time) - max(orders) + (len(orders) > 1))
+        return rational(as_rational(max(steps))) if steps else TIME_ZERO
 
     def _state(self, node: Node) -> Node | None:
         if not (isinstance(node, At) or (isinstance(node, Symbol) and node.role == "vector")):

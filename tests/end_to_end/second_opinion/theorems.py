@@ -204,6 +204,13 @@ def read_hypotheses(theorem, text):
         raise Unreadable("the text does not say what the solution is, or from when the equations hold")
 
 
+def withdraw(theorem, text):
+    """Forget hypotheses that limit the starts. A later first time needs no forgetting: it has been replaced."""
+    read_hypotheses(spare := replace(deepcopy(theorem), finite=[], at_start=[]), text)
+    theorem.finite = [one for one in theorem.finite if one not in spare.finite]
+    theorem.at_start = [one for one in theorem.at_start if one not in spare.at_start]
+
+
 # Conclusions
 
 
@@ -307,7 +314,10 @@ def read(text, point=None):
         elif words := re.fullmatch(r"From (.*),", heading):
             if applies:
                 theorems.append(corollary(main, words[1], formulas))
-        elif heading == "For this bound, assume also:":
+        elif heading in ("in place of:", "This bound does not need:"):
+            if applies:
+                withdraw(theorems[-1], body)
+        elif heading in ("For this bound, assume also:", "For this bound, assume:"):
             if applies:
                 read_hypotheses(theorems[-1], body)
         elif heading not in AFTER_THE_BOUND:
