@@ -139,3 +139,18 @@ def test_altered_second_stages(changes, words):
 def test_the_floor_of_two_stages():
     """(m + (q - r) n/r)/q, over the weight."""
     assert check(altered(TWO_STAGES, noise="2", first_offset="1", second_noise="2", offset="1")).floor == 4
+
+
+def argument(whole):
+    return {key: value for key, value in whole.items() if key not in ("format", "problem")}
+
+
+def test_bounds_relative_to_different_things_are_not_compared():
+    by_distance, by_measure = with_corollary(DESCENT, "5"), with_corollary(DESCENT, "1", reference="measure")
+    result = Result.of(check({**by_measure, "also": [argument(by_distance)]}))
+    assert (result.value_at(0), result.constant) == (5, 5)
+
+
+def test_each_corollary_states_its_own_hypotheses():
+    first, second = (with_corollary(altered(DESCENT, start="1"), size, "1", V=ONE_STEP) for size in ("1", "2"))
+    assert text_of({**first, "also": [argument(second)]}).count("The equations hold for every k >= 0") == 2

@@ -10,8 +10,6 @@ from typing import Literal, TypeVar, cast
 from flint import fmpq
 
 from lyapcert.errors import ProblemError
-from lyapcert.exact.scalars import as_rational
-from lyapcert.exact.tree import rational
 from lyapcert.language import limits
 from lyapcert.language.grammar.parser import Factor, Group, Statement, Sum, Term, parse
 from lyapcert.language.grammar.words import Word
@@ -24,6 +22,7 @@ from lyapcert.language.spelling.vocabulary import NAME, WHOLE_SPACE
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.clock import CLOCKS
 from lyapcert.model.printing import show
+from lyapcert.model.sentences import Value
 from lyapcert.model.syntax import At, Node, Number, Operation, Problem, Relation, Symbol, Variable, rewritten, walk
 
 Tree = TypeVar("Tree", bound=Node)
@@ -164,7 +163,7 @@ class Anchors:
             # An auxiliary variable has one index, and is computed in the step that has this index.
             orders = {variable.order for variable in variables if variable.name == at.variable.name} or {0}
             steps.append(arithmetic.scalar(at.time) - max(orders) + (len(orders) > 1))
-        return rational(as_rational(max(steps))) if steps else TIME_ZERO
+        return Value(max(steps)) if steps else TIME_ZERO
 
     def _state(self, node: Node) -> Node | None:
         if not (isinstance(node, At) or (isinstance(node, Symbol) and node.role == "vector")):
