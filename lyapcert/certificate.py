@@ -151,7 +151,7 @@ def _problem(certificate: Mapping[str, Any]) -> Problem:
     if not isinstance(arguments := certificate.get("problem"), Mapping):
         raise CertificateError("'problem' is missing, or is not an object")
     only_keys(arguments, _PROBLEM_KEYS, "a problem")
-    return read_problem(**{"dynamics": "", **arguments})
+    return read_problem(**{"dynamics": "", **arguments}, is_written=True)
 
 
 def _ranging(problem: Problem) -> frozenset[str]:

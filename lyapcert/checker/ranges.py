@@ -11,7 +11,7 @@ from lyapcert.checker.regions import Region, root_order
 from lyapcert.errors import CertificateError
 from lyapcert.exact.budget import metered, spend
 from lyapcert.exact.parametric.domains import Domain
-from lyapcert.exact.scalars import tree, value_at
+from lyapcert.exact.scalars import tree
 from lyapcert.exact.sympy_text import piecewise_text
 from lyapcert.model.decays import DecayName
 from lyapcert.model.printing import show
@@ -92,8 +92,7 @@ def prove_piece(problem: Problem, domain: Domain, written: Written, certificate:
             theorem = Theorem(system, proof, claim, verify(system, proof, claim), certificate, SEAL)
             is_stepped = system.clock.step and domain.exponent
             require(not is_stepped, "only in a flow can an exponent of time range, or be a fraction")
-            for function in (claim.offset, getattr(claim, "progress", claim.offset)) if domain.exponent else ():
-                value_at(function, claim.start)  # refuses a bound that could not be stated
+            require(theorem.statement, "the bound cannot be stated")  # so that printing it cannot fail later
             return theorem
         finally:
             spend(0)  # the provers take the end of the budget for one more unproved claim

@@ -81,7 +81,9 @@ class Region:
         for base, order in self._radicands(*nodes):
             if not any(isinstance(node, Operation) and node.operator == "sum" for node in self._below(base)):
                 orders |= {name: lcm(order, orders.get(name, 1)) for name in self.parameters_in(base) & set(self.names)}
-        bare = {base.name for base, _ in self._radicands(*problem.region) if isinstance(base, Symbol)}
+        # An even root in the range itself says that its base is nonnegative. A reader may take an odd one as real.
+        radicands = self._radicands(*problem.region)
+        bare = {base.name for base, order in radicands if isinstance(base, Symbol) and order % 2 == 0}
         return {n: order for n, order in orders.items() if n in bare or rough.proves(rough.symbols[n], NONNEGATIVE)}
 
     def check_conditions(self, conditions: Sequence[Relation]) -> None:

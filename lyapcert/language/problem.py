@@ -20,6 +20,7 @@ from lyapcert.language.meaning import parameters
 from lyapcert.language.meaning.assumptions import check_remarks, read_assumptions
 from lyapcert.language.meaning.equations import read_equations
 from lyapcert.language.meaning.goals import read_goal
+from lyapcert.language.meaning.noise import check_brownian_names
 from lyapcert.language.meaning.optimum import with_optimal_values
 from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.meaning.starts import Anchors, read_starts
@@ -44,11 +45,13 @@ def read_problem(
     psd: bool = False,
     relative_to: str | None = None,
     marked: dict[str, str] | None = None,
+    is_written: bool = False,
 ) -> Problem:
     """Read a problem as people write it. Anything else, or anything with two readings, raises ProblemError.
 
     The arguments are those of `certify`. If `marked` is given, each parameter that is typed with a time, as h(t) or
-    a[n] are, is entered in it with the letter of that time.
+    a[n] are, is entered in it with the letter of that time. `is_written` says that the text comes from `write_problem`,
+    as a certificate's does, so that the name of a Brownian motion is a mere label whatever it looks like.
     """
     if memory is not None and (isinstance(memory, bool) or not isinstance(memory, numbers.Integral) or memory < 0):
         raise ProblemError("memory must be a whole number, 0 or more", None, "Give the number of past iterates in V.")
@@ -67,6 +70,8 @@ def read_problem(
         signatures(customs),
     )
     problem, roles = _first_reading(draft)
+    if not is_written:
+        check_brownian_names(problem.equations, roles.states, roles.context.parameters)
     if marked is not None:
         marked.update(dict.fromkeys(sorted(roles.timed), draft.letter))
     return replace(with_optimal_values(problem), classes=customs, memory=int(memory or 0), psd=psd)

@@ -15,8 +15,8 @@ from lyapcert.model.sentences import Reference, Value
 from lyapcert.model.syntax import Group, Juxtaposed, Node, Number, Operation, Symbol, rewritten, walk
 
 _MOST_DIGITS = 20
-_PLAIN_BELOW = 1000
-"""A fraction of numbers below this is shown as a fraction, even if it is a short decimal."""
+_PLAIN_TOP, _PLAIN_BOTTOM = 100, 1000
+"""A fraction of numbers below these is shown as a fraction, even if it is a short decimal: 19/100, but 7.89."""
 _PLAIN_EXPONENTS = range(-4, 7)
 """Powers of ten at which a decimal is written out, and not in scientific notation."""
 
@@ -35,7 +35,11 @@ class Digits(Node):
 
 def number(value: fmpq) -> Node:
     """A nonnegative rational as a decimal, where it is one and that is shorter than the fraction."""
-    if max(value.p, value.q) >= _PLAIN_BELOW and value.height_bits() < 4000:  # Python prints no longer integer
+    return Number(value) if value.p < _PLAIN_TOP and value.q < _PLAIN_BOTTOM else _shorter(value)
+
+
+def _shorter(value: fmpq) -> Node:
+    if value.height_bits() < 4000:  # Python prints no longer integer
         context = Context(_MOST_DIGITS)
         digits = Digits(context.divide(Decimal(int(value.p)), Decimal(int(value.q))).normalize(context))
         mantissa, exponent = digits.parts()
@@ -121,7 +125,7 @@ def _product(node: Node, clock: str) -> Node:
         if is_fraction or abs(scale.p) == 1:
             size, below = Number(fmpq(abs(scale.p))), [Number(fmpq(scale.q)), *below]
         else:
-            size = Group(size)
+            size = digits if isinstance(digits := _shorter(abs(scale)), Digits) else Group(size)
     if size != Number(ONE) or not above:
         above.insert(0, size)
     top, bottom = (side[0] if len(side) == 1 else Juxtaposed(tuple(side)) for side in (above, below))

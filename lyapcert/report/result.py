@@ -196,7 +196,7 @@ def _size(value: object) -> float:
 def _restored(
     arguments: dict[str, Any], unused: tuple[str, ...], certificate: Any, wanted: str | None, rest: dict[str, Any]
 ) -> Result:
-    problem = replace(read_problem(**arguments), unused=unused)
+    problem = replace(read_problem(**arguments, is_written=True), unused=unused)
     if certificate:
         rest = {**rest, "range_theorem" if problem.region else "first_theorem": check(certificate)}
     rate = Arithmetic({}, {}).scalar(read_scalar(wanted, problem.clock)) if wanted else None

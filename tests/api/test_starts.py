@@ -3,17 +3,9 @@
 import pytest
 
 import lyapcert
-from lyapcert.sdp.backends import backend
-from lyapcert.search.corollary import with_corollary
-from lyapcert.search.strategy import Task
 
 F = "f: strongly_convex(1/2), smooth(1)"
 DESCENT = "x[k+1] = x[k] - grad f(x[k])"
-
-
-def joined(*arguments, **options):
-    theorem = lyapcert.certify(*arguments, **options).first_theorem
-    return lyapcert.Result.of(with_corollary(theorem, Task(theorem.system, backend(None))))
 
 
 def flat(result):
@@ -24,7 +16,7 @@ def test_a_start_binds_in_either_order_of_the_equations():
     """On x^2/4 from x[0] = 1 and v[-1] = 0, x[1] = 0.9."""
     velocity, position = "v[k] = 0.3*v[k-1] - 0.2*grad f(x[k])", "x[k+1] = x[k] + v[k]"
     for equations in ([velocity, position], [position, velocity]):
-        result = joined("; ".join([*equations, "v[-1] = 0"]), F, measure="|x[k] - x*|^2")
+        result = lyapcert.certify("; ".join([*equations, "v[-1] = 0"]), F, measure="|x[k] - x*|^2")
         assert result.relative_to == "|x[0] - x*|^2"
         assert 0.81 <= result.value_at(1) < 10
 
@@ -37,16 +29,16 @@ def test_a_start_binds_in_either_order_of_the_equations():
     ],
 )
 def test_an_anchor_is_set_however_the_steps_are_counted(halpern):
-    assert joined(halpern, "A: cocoercive(1)", measure="|A(x[k])|^2").value_at(9) < 5 / 100
+    assert lyapcert.certify(halpern, "A: cocoercive(1)", measure="|A(x[k])|^2").value_at(9) < 5 / 100
 
 
 def test_no_bound_starts_where_a_variance_is_negative():
-    result = joined("x[k+1] = x[k] - (grad f(x[k]) + e[k])", F + "; e: noise((k - 2)/(k + 1))")
+    result = lyapcert.certify("x[k+1] = x[k] - (grad f(x[k]) + e[k])", F + "; e: noise((k - 2)/(k + 1))")
     assert result.relative_to == "|x[2] - x*|^2"
 
 
 def test_a_corollary_says_what_it_does_not_need():
-    result = joined("x'' + 3/t*x' + grad f(x) = 0; x'(1) = 0", "f: convex")
+    result = lyapcert.certify("x'' + 3/t*x' + grad f(x) = 0; x'(1) = 0", "f: convex")
     assert "It starts with x'(0) = 0" in flat(result).partition("in place of:")[2]
 
 

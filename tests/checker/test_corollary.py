@@ -45,7 +45,7 @@ def test_a_late_proof_is_joined_by_its_first_step():
     result = Result.of(check(with_corollary(late, "81/100", "1", V=ONE_STEP)))
     assert (result.value_at(0), result.value_at(5)) == (math.inf, pytest.approx(0.81**5))
     assert result.constant == pytest.approx(1)
-    assert "|x[k] - x*|^2 <= (81/100) (81/100)^(k - 1) |x[0] - x*|^2 for k >= 1" in " ".join(result.text().split())
+    assert "|x[k] - x*|^2 <= 0.81 (81/100)^(k - 1) |x[0] - x*|^2 for k >= 1" in " ".join(result.text().split())
     for wrong in (with_corollary(late, f"81/100 - {HAIR}", "1", V=ONE_STEP), with_corollary(late, "1")):
         with pytest.raises(CertificateError, match="corollary"):
             check(wrong)

@@ -237,3 +237,14 @@ def test_an_altered_certificate_is_refused(name, region, changes, words):
     certificate["pieces"][0].update(changes)
     with pytest.raises(CertificateError, match=words):
         lyapcert.check({**certificate, "rate": summary(certificate["pieces"])})
+
+
+def test_a_ranging_power_with_a_root_of_the_time_can_be_printed():
+    result = lyapcert.certify("x' = -(t + 2)^(-1/2)*grad f(x)", "f: lojasiewicz(1, q)", for_all="1/2 < q < 1")
+    assert "(2 q - 1) (2 sqrt(t + 2) - 2 sqrt(2))" in result.bound
+
+
+def test_an_odd_root_does_not_make_its_base_positive():
+    """With the real cube root the range holds a = -2, where the flow diverges."""
+    with pytest.raises(ProblemError):
+        lyapcert.certify("x' = -(1 + a)*grad f(x)", "f: strongly_convex(1)", for_all="a^(2/3) < 4")

@@ -14,7 +14,7 @@ from lyapcert.checker.proof import Claim, Proof, require
 from lyapcert.checker.rules.base import Bound, Rule, at_most_at, positive_part, product
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.positivity import nonnegative, regular
-from lyapcert.exact.scalars import Scalar, has_parameters, is_constant, leading, sign
+from lyapcert.exact.scalars import Scalar, Unsupported, has_parameters, is_constant, leading, sign
 from lyapcert.model.forms import Power
 from lyapcert.model.sentences import Own, Sentence, Value, sentence, weighted_sum
 from lyapcert.model.syntax import Applied, Node, Operation, Relation, difference
@@ -84,7 +84,11 @@ class PowerRule(Rule[PowerClaim]):
     def bound(self, system: System, proof: Proof, claim: PowerClaim, floor: Scalar | None, first: Node) -> Bound:
         eta, pace = claim.power - 1, system.change(claim.progress)
         before, is_exact = at_most_at(claim.progress, claim.start)
-        gained: Node = Value(abs(eta) * (claim.progress - before), "down")
+        try:
+            gained: Node = Value(abs(eta) * (claim.progress - before), "down")
+        except Unsupported:
+            # No one scalar holds both a formula in parameters and a root of the time.
+            gained = Operation("product", (Value(abs(eta)), Value(claim.progress - before, "down")))
         first, arrival = _raised(first, -eta), None
         if eta > 0:
             # Against a number above the first progress, the gain is negative at first.

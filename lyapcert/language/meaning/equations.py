@@ -9,7 +9,7 @@ from lyapcert.language.arguments import two_values
 from lyapcert.language.grammar.parser import Statement
 from lyapcert.language.meaning.calls import inclusion
 from lyapcert.language.meaning.expressions import relations
-from lyapcert.language.meaning.noise import check_brownian_names, without_needless_arguments
+from lyapcert.language.meaning.noise import without_needless_arguments
 from lyapcert.language.meaning.roles import Roles
 from lyapcert.language.meaning.states import defined_name
 from lyapcert.language.spelling.source import typed
@@ -21,7 +21,6 @@ def read_equations(
 ) -> tuple[Relation, ...]:
     """The tree of each equation. If words were `glued` and have been cut, there must be just one equation a state."""
     motions = [node for node in differentials.values() if isinstance(node, Diffusion)]
-    check_brownian_names(motions, states, roles.context.parameters)
     # Differentials have a meaning in the equations alone.
     roles.differentials = differentials
     equations = tuple(_equation(statement, roles) for statement in statements)

@@ -22,10 +22,10 @@ def is_brownian(name: str) -> bool:
     return bool(re.fullmatch(r"[BW](?:[0-9]+|t|_\w+)?", name))
 
 
-def check_brownian_names(motions: Iterable[Diffusion], states: Collection[str], parameters: Collection[str]) -> None:
+def check_brownian_names(equations: Iterable[Relation], states: Collection[str], parameters: Collection[str]) -> None:
     """Different names are independent standard Brownian motions, so a subscript must be a mere label."""
     spelt: dict[str, Diffusion] = {}
-    for motion in motions:
+    for motion in (node for node in walk(*equations) if isinstance(node, Diffusion)):
         name, place = motion.brownian, motion.place
         if any(_may_change_time(label, states, parameters) for label in name.split("_")[1:]):
             raise ProblemError(
@@ -33,7 +33,7 @@ def check_brownian_names(motions: Iterable[Diffusion], states: Collection[str], 
                 place,
                 "Write sqrt(c)*dB for a Brownian motion at time c*t, and dB_1 and dB_2 for two independent ones.",
             )
-        if (other := spelt.setdefault(name.replace("_", "").removesuffix("t"), motion)) != motion:
+        if (other := spelt.setdefault(name.replace("_", "").removesuffix("t"), motion)).brownian != name:
             raise ProblemError(
                 f"ambiguous: '{typed(other.place)}' and '{typed(place)}' may be one Brownian motion or two",
                 place,

@@ -205,6 +205,8 @@ class Scope:
                 return self.members[name](self(point))
             case "call", name, 0, time if name in self.functions_of_time:
                 return self.at(self(time))(self.functions_of_time[name])
+            case "E", data:  # of the initial data in a bound, whose mean is taken by the judge
+                return self(data)
             case "call", name, derivatives, time:
                 return self.state(name, derivatives, self(time))
         raise Unreadable(f"{tree} has no value")
