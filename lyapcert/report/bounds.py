@@ -27,6 +27,8 @@ _BITS = 128
 """The bound's terms may cancel, so it is evaluated with more than twice the digits of a float."""
 _SCANNED = [2.0 ** (n / 4) for n in range(-120, 200)] + [2.0**n for n in range(50, 1000, 10)]
 """Delays after the start at which the bound is compared with epsilon: closely up to 1e15, and then up to 1e298."""
+_COMPARED_DELAYS, _COMPARED_SIZES = (0, 1, 10, 1e3, 1e6), (0.0, 1.0, 1e6)
+"""Two bounds of one rate are compared at these times after the start, from these sizes of the initial data."""
 
 
 def laid_out(bound: Bound, rounding: Rounding) -> Bound:
@@ -203,6 +205,18 @@ def has_logarithm(theorem: Theorem) -> bool:
     """Whether a logarithm slows the rate. One on a term that falls faster than the rate does not."""
     claim = theorem.claim
     return bool(claim.logarithm) and (claim.decay is None or sign(leading(theorem.proof.weight)[0] - claim.rate) <= 0)
+
+
+def outdoes(better: Theorem, other: Theorem) -> bool:
+    """Whether one theorem's corollary leaves no use for another's. The answer only decides what is printed."""
+    if not (better.joined and other.joined and better.claim.is_as_fast_as(other.claim)):
+        return False
+    one, two = better.joined.corollary, other.joined.corollary
+    if (one.origin, one.reference) != (two.origin, two.reference) or one.time > two.time:
+        return False
+    statements = better.from_start or better.statement, other.from_start or other.statement
+    times = [float(two.time) + delay for delay in _COMPARED_DELAYS]
+    return all(value_of(statements[0], x, t) <= value_of(statements[1], x, t) for x in _COMPARED_SIZES for t in times)
 
 
 def constant_of(theorem: Theorem) -> float | None:

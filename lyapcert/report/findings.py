@@ -6,6 +6,7 @@ from collections import defaultdict
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal
 
 from lyapcert.checker.kernel import Theorem
@@ -17,7 +18,7 @@ from lyapcert.language import write_problem
 from lyapcert.model.decays import DecayName
 from lyapcert.model.syntax import Node, Problem, Relation
 from lyapcert.model.system import System, system_of
-from lyapcert.report.bounds import constant_of, has_logarithm
+from lyapcert.report.bounds import constant_of, has_logarithm, outdoes
 
 if TYPE_CHECKING:
     from lyapcert.checker.ceiling import Ceiling
@@ -148,6 +149,11 @@ class Findings:
                 corollary = theorem.joined.corollary
                 groups[corollary.origin, order.index(corollary.reference)].append((theorem, theorem.from_start))
         return groups[min(groups)] if groups else []
+
+    def is_outdone(self, theorem: Theorem) -> bool:
+        """Whether a later bound of the certificate makes this theorem's corollary not worth printing."""
+        later = list(takewhile(lambda other: other is not theorem, reversed(self.theorem.also if self.theorem else ())))
+        return any(outdoes(other, theorem) for other in later)
 
     @property
     def constant(self) -> float | None:

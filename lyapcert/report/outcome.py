@@ -26,6 +26,7 @@ _ROUNDED = (
     " Long numbers in the rate and the bound are rounded to six digits, the safe way."
     " The certificate has the exact ones."
 )
+_OTHER_FUNCTIONS = "That bound has its own Lyapunov functions, in the certificate and the LaTeX proof."
 _TIGHT = "Tight: to a relative 1e-4, no theorem has a higher rate in this kind of decay{}."
 
 
@@ -46,17 +47,23 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
         blocks += _assume_also(unstated(own, shared, clock))
         blocks += writer.conclusion()
         stated = list(blocks)
-        blocks += writer.from_start(stated)
-    others = [TheoremWriter(other) for other in found.theorem.also] if found.theorem else []
+    main = cases[0][1].theorem
+    has_corollary = not found.is_outdone(main)
+    blocks += cases[0][1].from_start(stated) if has_corollary else []
+    others = [TheoremWriter(other) for other in main.also if not found.is_outdone(other)]
     for other in others:
-        blocks += _other_theorem(other, cases[0][1].theorem, stated)
+        blocks += _other_theorem(other, main, stated)
     if found.problem.relative_to and not found.corollaries:
         blocks += [words("No bound relative to {} was proved.", found.problem.relative_to)]
     for where, writer in cases if proofs else ():
         blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
-        blocks += ProofWriter(writer.theorem).blocks()
+        blocks += ProofWriter(writer.theorem).blocks(with_corollary=has_corollary)
     for other in others if proofs else ():
-        blocks += [Block("heading", sentence("Proof at the {}", other.summary())), *ProofWriter(other.theorem).blocks()]
+        if _is_only_a_corollary(other.theorem, main):
+            blocks += [Block("heading", ("Proof of the bound from the start",)), *other.definitions("Here let")]
+        else:
+            blocks += [Block("heading", sentence("Proof at the {}", other.summary()))]
+        blocks += ProofWriter(other.theorem).blocks()
     writers = [*(writer for _, writer in cases), *others]
     blocks += [BREAK, words(_CHECKED + _ROUNDED * any(writer.rounding.happened for writer in writers))]
     blocks += [_said(f"Note: {remark}") for remark in found.tried] if found.range_theorem else []
@@ -70,11 +77,15 @@ def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[B
     ]
 
 
+def _is_only_a_corollary(other: Theorem, main: Theorem) -> bool:
+    """A theorem at the same rate is there for its bound from the start. One at a lower rate is stated whole."""
+    return other.from_start is not None and other.claim.is_as_fast_as(main.claim)
+
+
 def _other_theorem(writer: TheoremWriter, main: Theorem, stated: list[Block]) -> list[Block]:
-    """One at the same rate is there for its corollary alone. One at a lower rate is a theorem of its own."""
     other = writer.theorem
-    if other.from_start and other.claim.is_as_fast_as(main.claim):
-        return writer.from_start(stated)
+    if _is_only_a_corollary(other, main):
+        return [*writer.from_start(stated), words(_OTHER_FUNCTIONS)]
     blocks = [BREAK, words("Another theorem has the {}.", writer.summary())]
     blocks += _assume_also(unstated(writer.hypotheses(), stated, other.system.clock.name)) + writer.conclusion()
     return blocks + writer.from_start(stated + blocks)

@@ -46,7 +46,7 @@ class ProofWriter:
         self.uses = [uses[id(source)] for source in known if id(source) in uses]
         self.labels = {id(use.source): Own(f"G_{number}") for number, use in enumerate(self.uses, 1)}
 
-    def blocks(self) -> list[Block]:
+    def blocks(self, with_corollary: bool = True) -> list[Block]:
         """The notation, the facts, each identity, and the rule's own reasoning."""
         theorem, blocks = self.theorem, [*self._notation(), *self._facts()]
         for obligation in self.obligations:
@@ -63,7 +63,7 @@ class ProofWriter:
                 listed([self._inequality(obligation) for obligation in self.obligations]),
                 tuple(part if isinstance(part, str) else as_in_a_paper(part, clock.name) for part in reasoning),
             ),
-            *self._corollary(),
+            *(self._corollary() if with_corollary else ()),
         ]
 
     def _corollary(self) -> list[Block]:

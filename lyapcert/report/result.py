@@ -60,9 +60,9 @@ class Result(Findings):
 
     @property
     def bound_from_start(self) -> str | None:
-        """The first of the bounds in the initial data."""
-        show = TextPrinter(self.problem.clock).text
-        return next((show(TheoremWriter(theorem).corollary()) for theorem, _ in self.corollaries), None)
+        """The first of the printed bounds in the initial data."""
+        printed = (theorem for theorem, _ in self.corollaries if not self.is_outdone(theorem))
+        return next((TextPrinter(self.problem.clock).text(TheoremWriter(one).corollary()) for one in printed), None)
 
     @property
     def relative_to(self) -> str | None:

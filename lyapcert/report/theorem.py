@@ -137,10 +137,11 @@ class TheoremWriter:
             arrival = Relation(Symbol("clock", self.system.clock.name), "=", bound.arrival)
             blocks += [words("and the bound is zero from"), formula(arrival, ",")]
         in_bound = any(isinstance(node, Own) for node in walk(bound.tree))
-        return blocks + self._functions(in_bound) + self._rescaling()
+        opening = "where" if in_bound else "by the Lyapunov function"
+        return blocks + self.definitions(opening, in_bound) + self._rescaling()
 
-    def _functions(self, in_bound: bool) -> list[Block]:
-        """They are printed exactly: where V is nearly singular, six digits can make its first value negative."""
+    def definitions(self, opening: str, in_bound: bool = False) -> list[Block]:
+        """The functions, exactly: where V is nearly singular, six digits can make its first value negative."""
         functions, first = self.statement.functions, initial("V", self.theorem.claim.start)
         definitions = [Relation(Own(name), "=", self.forms.tree(form)) for name, form in functions.items()]
         if (
@@ -151,7 +152,7 @@ class TheoremWriter:
         ):
             definitions.append(Relation(first, "=", weighted_sum([data])))
         *earlier, last = definitions
-        blocks = [words("where" if in_bound else "by the Lyapunov function")]
+        blocks = [words(opening)]
         blocks += [*(formula(definition, ",") for definition in earlier), formula(last, ".")]
         return blocks + self._notation(functions.values())
 

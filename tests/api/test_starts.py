@@ -55,3 +55,11 @@ def test_a_subgradient_is_no_reference():
 
 def test_a_point_that_is_named_may_equal_a_number():
     assert lyapcert.certify(DESCENT + "; x[0] = 1; x[0] = a", F, {"a": 1}).status == "certified"
+
+
+def test_only_the_better_of_two_corollaries_is_printed_and_its_proof_defines_its_functions():
+    result = lyapcert.certify("polyak")
+    assert [flat(result).count("From x'(0) = 0,"), len(result.corollaries)] == [1, 2]
+    assert result.bound_from_start in flat(result)
+    assert result.constant < 4 and f"<= {result.constant:.3g} exp" in result.bound_from_start
+    assert "W =" in result.latex().partition("Proof of the bound from the start")[2]

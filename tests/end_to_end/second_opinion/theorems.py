@@ -253,6 +253,7 @@ AFTER_THE_BOUND = {
     "by the Lyapunov function": read_lyapunov,
 }
 REMARKS = r"Checked in exact arithmetic|Here root\(c0, \.\.\., cn, i\) is the real root|Note: "
+SKIPPED = r"That bound has its own Lyapunov functions, .*|No bound relative to .* was proved\."
 
 
 # Layout
@@ -297,6 +298,8 @@ def read(text, point=None):
                 raise Unreadable(f"the range {words[2]} leaves out {point}")
         elif re.fullmatch(r"The start is .*\. The theorem holds for any start\.", heading):
             continue  # So it is tried from any start. A corollary repeats the conditions that it needs.
+        elif re.fullmatch(SKIPPED, heading):
+            continue
         elif heading.startswith("Let "):
             applies, hypotheses = is_met(heading.removeprefix("Let ")), shared
         elif heading == "Assume the following.":
