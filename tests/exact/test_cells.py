@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lyapcert.exact.elementary import power
 from lyapcert.exact.parametric.cells import value, witness
 from lyapcert.exact.parametric.domains import NONNEGATIVE, NONZERO, NOUGHT, POSITIVE, Domain, Undecided
-from lyapcert.exact.parametric.formulas import CLOCK
+from lyapcert.exact.parametric.variables import CLOCK
 from lyapcert.exact.positivity import nonnegative, positive, regular, semidefinite
 from lyapcert.exact.scalars import Unsupported, derivative, leading, shifted, sign, text, value_at
 from lyapcert.exact.time.functions import TIME

@@ -82,6 +82,11 @@ CASES = {
         {"measure": "f(z) - f*", "for_all": "L > 0, s2 > 0, 0 < a < 1/(2*L)"},
         ["L=1 s2=1 a=1/10", "L=7 s2=2 a=1/15"],
     ),
+    "sgd": (
+        ("x[k+1] = x[k] - a*(grad f(x[k]) + e[k])", "f: strongly_convex(mu); e: expected_smoothness(L, s2)"),
+        {"measure": "|x - x*|^2", "for_all": "0 < mu < L, s2 > 0, 0 < a < 1/(2*L)", "rate": "a*mu"},
+        ["mu=1 L=3 s2=2 a=1/10"],
+    ),
     "noisy distance": (
         (NOISY, "f: convex, lojasiewicz(l, 3/4); S: noise(s2)"),
         {"measure": DISTANCE, "for_all": "l > 0, s2 > 0"},
@@ -179,6 +184,7 @@ def test_the_bounds_have_the_published_constants():
     assert (solved("constant step").status, solved("constant step").rate_exact) == ("bound_only", None)
     assert sympy.expand(to_sympy(slides.claim.offset / slides.proof.weight) - (L * t / 2 + 1) * s2 / 2) == 0
     assert sympy.cancel(to_sympy(only_theorem("average").floor) - a * s2 / (1 - 2 * a * L)) == 0
+    assert text(only_theorem("sgd").floor) == "2*a*s2/mu"
     assert "(f(x(0)) - f*)^(1 - 2 q)/(mu^2 (1 - 2 q))" in str(solved("sharp"))
     assert solved("decaying step").logarithm and not solved("fixed exponent").logarithm
 

@@ -18,8 +18,9 @@ from lyapcert.errors import CertificateError
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.parametric import cells
 from lyapcert.exact.parametric.domains import NONNEGATIVE, POSITIVE, Domain
-from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.parametric.formulas import Formula
 from lyapcert.exact.parametric.trees import sides
+from lyapcert.exact.parametric.variables import CLOCK, POWER
 from lyapcert.exact.scalars import Scalar, sign
 from lyapcert.language import read_scalar
 from lyapcert.model.arithmetic import Arithmetic

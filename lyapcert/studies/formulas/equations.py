@@ -24,8 +24,6 @@ from lyapcert.studies.formulas.templates import Template
 
 _ZERO = 1e-5
 """A value this small, relative to its terms, is taken for zero."""
-_ZERO_AT_TANGENCY = 1e-3
-"""Where the solutions only touch the cone, the solver's error is about the square root of its usual one."""
 _SIMPLICITIES = (0.3, 0.03)
 """A free number is first made very simple, and then closer to the centre."""
 _CENTRE_ACCURACY = 1e-9
@@ -48,23 +46,20 @@ class Equations:
         as_in_sample: list[Combination] = []
         others: list[Combination] = []
         for form in self._vanishing_values():
-            if self._is_forced(form, _ZERO):
+            if self._is_forced(form):
                 forced.append(form)
             else:
                 (as_in_sample if self._holds_in_sample(form) else others).append(form)
         yield from forced
-        if not self.centre.is_definite:
-            tangencies = chain(self._stationary_minors(), self._singular_blocks())
-            yield from (form for form in tangencies if self._is_forced(form, _ZERO_AT_TANGENCY))
         yield from as_in_sample
         yield from others
         yield from self._singular_blocks()
         yield from self._stationary_minors()
         yield from self._inner_values()
 
-    def _is_forced(self, form: Combination, zero: float) -> bool:
+    def _is_forced(self, form: Combination) -> bool:
         """Whether the form vanishes even at the centre of an LMI that has no definite solution."""
-        return not self.centre.is_definite and self.centre.relative_value(self.local.point.combination(form)) < zero
+        return not self.centre.is_definite and self.centre.relative_value(self.local.point.combination(form)) < _ZERO
 
     def _holds_in_sample(self, form: Combination) -> bool:
         numbers = self.local.point.combination(form)

@@ -8,7 +8,7 @@ from flint import fmpq
 
 from lyapcert.exact.linear import Combination
 from lyapcert.exact.parametric.cells import coefficients
-from lyapcert.exact.parametric.formulas import POWER
+from lyapcert.exact.parametric.variables import POWER
 from lyapcert.exact.scalars import Scalar, Unsupported, leading, text
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi, Position, Row

@@ -15,7 +15,8 @@ from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, Combination, Subspace
 from lyapcert.exact.parametric import cells
 from lyapcert.exact.parametric.domains import Constraint, Domain
-from lyapcert.exact.parametric.formulas import CLOCK, POWER, Formula
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.parametric.variables import CLOCK, POWER
 from lyapcert.exact.scalars import Scalar, sign, to_float
 from lyapcert.sdp.lmi import Lmi
 from lyapcert.sdp.rounding import holds

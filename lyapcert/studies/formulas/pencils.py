@@ -9,7 +9,7 @@ from itertools import combinations_with_replacement, count, product
 from lyapcert.checker.obligations import blocks
 from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.parametric.cells import coefficients
-from lyapcert.exact.parametric.formulas import CLOCK
+from lyapcert.exact.parametric.variables import CLOCK
 from lyapcert.exact.scalars import Scalar, is_constant
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import Lmi, Position, Row

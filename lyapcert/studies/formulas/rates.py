@@ -12,7 +12,8 @@ from flint import fmpq, fmpq_mpoly
 
 from lyapcert.exact.linear import Combination
 from lyapcert.exact.parametric import cells
-from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.parametric.variables import CLOCK
 from lyapcert.exact.scalars import sign
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend

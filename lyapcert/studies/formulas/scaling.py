@@ -18,7 +18,8 @@ from lyapcert.checker.proof import Proof
 from lyapcert.checker.rules.power import PowerClaim
 from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
-from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.parametric.variables import CLOCK
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.system import System

@@ -18,7 +18,8 @@ from lyapcert.exact.elementary import power
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.parametric.cells import coefficients, factors
 from lyapcert.exact.parametric.domains import POSITIVE, Domain
-from lyapcert.exact.parametric.formulas import CLOCK, Formula
+from lyapcert.exact.parametric.formulas import Formula
+from lyapcert.exact.parametric.variables import CLOCK
 from lyapcert.exact.scalars import Scalar
 from lyapcert.model.system import System
 from lyapcert.sdp.recognition import simple
