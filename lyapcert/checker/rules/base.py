@@ -9,7 +9,7 @@ from lyapcert.checker.obligations import Obligation, decrease, lower_bound
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.exact.balls import midpoint
 from lyapcert.exact.linear import ONE
-from lyapcert.exact.scalars import Scalar, Unsupported, enclose, precision, value_at
+from lyapcert.exact.scalars import Scalar, Unsupported, enclose, has_parameters, precision, value_at
 from lyapcert.model.forms import Form
 from lyapcert.model.sentences import NOUGHT, Own, Sentence, Value
 from lyapcert.model.syntax import Node, Operation
@@ -94,6 +94,7 @@ def at_most_at(function: Scalar, start: Scalar) -> tuple[Scalar, bool]:
         if (value := value_at(function, start)) is not None:
             return value, True
     except Unsupported:
-        pass
+        if has_parameters(function):  # no one number lies above a formula
+            raise
     with precision(_BITS):
         return midpoint(enclose(function, start).upper()), False

@@ -117,6 +117,8 @@ def templates(system: System, sample: Theorem, local: LocalDomain, has_room: boo
     """
     found, proof, claim = unknowns(system, family(system)), sample.proof, sample.claim
     values = [_sample_value(unknown, system, sample) for unknown in found]
+    # The sample's proof may use less memory than the system has, and so start earlier than it can.
+    claim = replace(claim, start=max(claim.start, fmpq(system.dynamics.earliest)))
     for x in system.varying:
         local.lift(x)  # so that the domain knows of a fractional power of time
     if claim.decay == system.clock.constant_decay:
