@@ -265,6 +265,40 @@ def anchored_iteration(random):
     yield Draw("accelerated-proximal-point", {"A": monotone(random)}, params={"a": high})
 
 
+# Starts and constants
+
+
+@generator
+def flow_from_a_start(random):
+    low, high = slopes(random)
+    oscillator, f = f"x'' + {between(random, 1, 3)}*x' + grad f(x) = 0", {"f": curved(low, high)}
+    yield Draw(f"{oscillator}; x'(0) = 0", f, relative_to=random.choice([None, "f(x(0)) - f*"]))
+    yield Draw("x' = z - x; z' = x - z - grad f(x); z(0) = x(0)", f, measure=DISTANCE)
+    yield Draw(f"x'' + {between(random, 3, 5)}/t*x' + grad f(x) = 0; x'(1) = 0", {"f": curved(0)})
+    yield Draw("dx = v*dt; dv = (-2*v - grad f(x))*dt + S*dW; v(0) = 0", f, "S: noise(1/2)")
+
+
+@generator
+def iteration_from_a_start(random):
+    low, high = slopes(random)
+    f, a, b = {"f": curved(low, high)}, between(random, 0.5, 1) / high, between(random, 0.1, 0.4)
+    momentum = f"x[k+1] = x[k] + {b}*(x[k] - x[k-1]) - {a}*grad f(x[k])"
+    yield Draw(f"{momentum}; x[-1] = x[0]", f, relative_to=random.choice([None, "f(x[0]) - f*"]))
+    yield Draw(f"{momentum} - e[k]/4; x[-1] = x[0]", f, "e: noise(1)", measure=DISTANCE)
+    yield Draw(f"v[k] = {b}*v[k-1] - {a}*grad f(x[k]); x[k+1] = x[k] + v[k]; v[-1] = 0", f, measure=DISTANCE)
+    yield Draw("triple-momentum", f, params={"mu": low, "L": high})
+
+
+@generator
+def sublinear_iteration_from_a_start(random):
+    high, r = between(random, 0.5, 2), random.randint(2, 4)
+    fista = f"y[k] = x[k] + (k - 1)/(k + {r})*(x[k] - x[k-1]); x[k+1] = prox(g/L, y[k] - grad f(y[k])/L)"
+    g = random.choice(["convex", "indicator"]), Candidates(0.0, 5.0)
+    yield Draw(f"{fista}; x[-1] = x[0]", {"f": curved(0, high), "g": g}, params={"L": high})
+    halpern = f"x[k] = x[0]/(k + 1) + k/(k + 1)*(x[k-1] - {1 / high}*A(x[k-1]))"
+    yield Draw(halpern, {"A": cocoercive(random, high)})
+
+
 # Other classes, measures and claims
 
 
