@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from lyapcert.sdp.cone import Array, Cone, Scaling, cone_of
 from lyapcert.sdp.conic import Conic, Solve
 from lyapcert.sdp.dense import hyperplane, independent_rows
-from lyapcert.sdp.tolerances import NOISE_LEVEL, RECENTRING_FLOOR, ROUGH, SOLVER_ERROR
+from lyapcert.sdp.tolerances import CLEARLY_NEGATIVE, NOISE_LEVEL, RECENTRING_FLOOR, ROUGH, SOLVER_ERROR
 
 _RANK_OF_EQUALITIES = 1e-12
 """A singular value of the equalities that is this share of their largest is rounding error."""
@@ -103,8 +103,11 @@ class FloatPencil:
         margin = self.margin(solve, rate, accuracy)
         if margin and abs(margin.value) <= NOISE_LEVEL:
             centred = self.recentred(margin.primal)
-            if (closer := centred.margin(solve, rate, accuracy)) and closer.value > 10 * NOISE_LEVEL:
+            closer = centred.margin(solve, rate, accuracy)
+            if closer and closer.value > 10 * NOISE_LEVEL:
                 return centred, closer
+            if closer and closer.value < CLEARLY_NEGATIVE:
+                return self, replace(margin, value=CLEARLY_NEGATIVE)
         return self, margin
 
     def slope(self, margin: Margin, rate: float) -> float:

@@ -20,7 +20,7 @@ from lyapcert.sdp.cone import Array
 from lyapcert.sdp.lmi import SCALE, Lmi, at_rate, has_rate
 from lyapcert.sdp.numeric import Numeric
 from lyapcert.sdp.pencil import Iterate
-from lyapcert.sdp.recentring import MOST_VARIABLES, PrecisePencil
+from lyapcert.sdp.recentring import PrecisePencil, is_affordable
 from lyapcert.sdp.recognition import decimal
 from lyapcert.sdp.rounding import Preference, rounded
 from lyapcert.sdp.start import Start, find_start, start_at
@@ -34,8 +34,10 @@ _DIGITS = 13
 """Rounding a rate to these digits moves it far less than the last iterate's distance from the boundary."""
 _TOLERANCES = (1e-13, 1e-16)
 """A point that is 1e-9 inside the cone survives one of these roundings, unless the problem is ill conditioned."""
-_BLEND, _COSTLY_BLEND = 3e-2, 2e-6
-"""The share of the central point that takes the preferred one off the boundary. A cost rises by about as much."""
+_BLEND = 3e-2
+"""The share of the central point that takes the preferred one off the boundary."""
+_COST_ACCURACY = 2e-6
+"""With a cost that share is this small, since the cost rises by about as much."""
 
 
 class _Doubles:
@@ -68,7 +70,7 @@ class MaximalRate:
         self.numeric, self.solved, self.upper = start.numeric, start.solved, upper
         self._found: list[_Found] = []
         """In rising order of their rates."""
-        origin: _Found | None = _Found(_Doubles(start.numeric), start.iterate)
+        origin: _Found | None = _Found(start.precise or _Doubles(start.numeric), start.iterate)
         for restarts in range(1 + _MOST_RESTARTS):
             if origin is None:
                 break
@@ -90,7 +92,7 @@ class MaximalRate:
 
     def _in_high_precision(self, found: _Found) -> _Found | None:
         """A strictly feasible point at the same rate, after recentring on the iterate in high precision."""
-        if self.numeric.lmi.equalities or len(self.numeric.variables) > MOST_VARIABLES:
+        if not is_affordable(self.numeric):
             return None
         form, iterate = found
         rate = decimal(iterate.rate, _DIGITS)
@@ -111,36 +113,40 @@ class MaximalRate:
         last = self._found[-1].iterate
         return min(last.rate + min(last.gap, ROUGH * last.rate) / 2, self.upper)
 
-    def solutions(self, preference: Preference | None = None) -> Iterator[tuple[fmpq, Combination]]:
+    def solutions(
+        self, preference: Preference | None = None, cost_accuracy: float = _COST_ACCURACY
+    ) -> Iterator[tuple[fmpq, Combination]]:
         """Rates with exact solutions of the pencil, from the greatest down.
 
         With a preference, the first has about the least cost or, if there is no cost, the greatest scale for its size.
         """
         for found in reversed(self._found):
             rate = decimal(found.iterate.rate, _DIGITS)
-            points = self._roundings(found, rate, preference if found is self._found[-1] else None)
+            points = self._roundings(found, rate, preference if found is self._found[-1] else None, cost_accuracy)
             if point := next(filter(None, points), None):
                 pivots = self.solved.pivots.items()
                 yield rate, point.add({key: at_rate(x, rate).at(point) for key, x in pivots if not has_rate(key)})
 
-    def _roundings(self, found: _Found, rate: fmpq, preference: Preference | None) -> Iterator[Combination | None]:
+    def _roundings(
+        self, found: _Found, rate: fmpq, preference: Preference | None, cost_accuracy: float
+    ) -> Iterator[Combination | None]:
         """Attempts at an exact solution: the preferred one before the central one, and each first as it was found."""
         lmi, precise = self.numeric.lmi.at(rate), cache(lambda: self._in_high_precision(found))
         if preference is not None:
             cost = at_rate(self.solved.reduce(preference.cost), rate)
-            yield self._preferred(found, cost, lmi)
+            yield self._preferred(found, cost, cost_accuracy, lmi)
             if again := precise():
-                yield self._preferred(again, cost, lmi)
+                yield self._preferred(again, cost, cost_accuracy, lmi)
         yield found.form.exact(found.iterate.point, lmi)
         if again := precise():
             yield again.form.exact(again.iterate.point, lmi)
 
-    def _preferred(self, found: _Found, cost: Combination, lmi: Lmi) -> Combination | None:
+    def _preferred(self, found: _Found, cost: Combination, accuracy: float, lmi: Lmi) -> Combination | None:
         """The solution of least cost, or of least trace, at a scale of 1, moved a little towards the iterate."""
         form, (rate, centre, _, scaling) = found
         pencil = form.floats.with_scaling(scaling)
         blocks, unit = pencil.at(rate), form.row(Combination({SCALE: ONE}))
-        trace, objective, accuracy, share = blocks @ pencil.cone.identity, form.row(cost), _COSTLY_BLEND, _COSTLY_BLEND
+        trace, objective, share = blocks @ pencil.cone.identity, form.row(cost), accuracy
         if not cost:
             own = [index for index, row in enumerate(self.numeric.signs) if lmi.entries[row, row].keys() == {SCALE}]
             objective, accuracy, share = trace - blocks[:, own].sum(axis=1), ROUGH, _BLEND

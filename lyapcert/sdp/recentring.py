@@ -24,7 +24,7 @@ from lyapcert.sdp.pencil import FloatPencil, Margin
 from lyapcert.sdp.rounding import holds
 from lyapcert.sdp.tolerances import CLEARLY_NEGATIVE, NOISE_LEVEL
 
-MOST_VARIABLES = 120
+_MOST_VARIABLES = 120
 """The work in many bits grows as the cube of this, and is about a second here."""
 _BITS = 256
 _ROUNDINGS = (12, 14, 17, 21, 30, 70)
@@ -40,6 +40,11 @@ def _product(left: Array, right: Array) -> Array:
     """The product of two matrices of balls or floats, as exact midpoints."""
     product = (arb_mat(left.tolist()) * arb_mat(right.tolist())).mid()
     return np.array(product.entries(), object).reshape(len(left), -1)
+
+
+def is_affordable(numeric: Numeric) -> bool:
+    """Whether a `PrecisePencil` can be made of it, and soon."""
+    return not numeric.lmi.equalities and len(numeric.variables) <= _MOST_VARIABLES
 
 
 class PrecisePencil:
@@ -140,7 +145,7 @@ def thin_point(lmi: Lmi, backend: Backend) -> Combination | None:
     if (face := presolve(lmi)) is None:
         return None
     numeric = Numeric(face.lmi.without_dependent_rows(), backend)
-    if len(Subspace(numeric.lmi.entries.values()).pivots) > MOST_VARIABLES:
+    if len(Subspace(numeric.lmi.entries.values()).pivots) > _MOST_VARIABLES:
         return None
     if (found := PrecisePencil(numeric).widened(numeric.pencil.scaling, ZERO)) is None:
         return None

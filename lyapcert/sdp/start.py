@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from flint import fmpq
+
 from lyapcert.exact.linear import Combination, Subspace
 from lyapcert.exact.scalars import Scalar
 from lyapcert.sdp.backends import Backend
@@ -13,6 +15,7 @@ from lyapcert.sdp.faces import on_face_of, presolve
 from lyapcert.sdp.lmi import SCALE, Lmi
 from lyapcert.sdp.numeric import Numeric
 from lyapcert.sdp.pencil import Iterate
+from lyapcert.sdp.recentring import PrecisePencil, is_affordable
 from lyapcert.sdp.recognition import decimal
 from lyapcert.sdp.tolerances import NOISE_LEVEL
 
@@ -30,13 +33,16 @@ class Start(NamedTuple):
     numeric: Numeric
     solved: Subspace
     iterate: Iterate
+    precise: PrecisePencil | None = None
+    """Where the point is too thin for doubles, the form of the pencil in whose variables it is given."""
 
 
 class Attempt(NamedTuple):
-    """A start if one was found, and otherwise perhaps a rate at which the margin was zero and not negative."""
+    """A start if one was found, and otherwise perhaps a rate at which the margin on this face was zero."""
 
     start: Start | None
     zero_at: float | None = None
+    face: tuple[Numeric, Subspace] | None = None
 
 
 def start_at(numeric: Numeric, solved: Subspace, rate: float) -> Attempt:
@@ -44,7 +50,7 @@ def start_at(numeric: Numeric, solved: Subspace, rate: float) -> Attempt:
     numeric.pencil, margin = numeric.pencil.close_margin(numeric.backend.solve, rate)
     if margin and margin.value > NOISE_LEVEL:
         return Attempt(Start(numeric, solved, Iterate(rate, margin.point, math.inf, numeric.pencil.scaling)))
-    return Attempt(None, rate if margin and margin.value > -NOISE_LEVEL else None)
+    return Attempt(None, rate, (numeric, solved)) if margin and margin.value > -NOISE_LEVEL else Attempt(None)
 
 
 def find_start(
@@ -53,14 +59,26 @@ def find_start(
     """A start on the first of ever smaller faces that has one. The arguments are those of `maximise_rate`."""
     if start := _without_reduction(pencil, backend, upper):
         return start
-    start, zero_at = _on_exact_face(pencil, backend, upper)
-    # A margin that stays at zero means that the basis is poor, or that the face is smaller than it seemed.
-    if zero_at and basis is not None:
+    attempt = _on_exact_face(pencil, backend, upper)
+    # A margin that stays at zero means a poor basis, a face that is smaller than it seemed, or very thin solutions.
+    if attempt.zero_at and basis is not None:
         pencil = pencil.in_basis(basis)
-        start, zero_at = _on_exact_face(pencil, backend, upper)
-    if zero_at and (guessed := on_face_of(pencil.at(decimal(zero_at, 3)), pencil, backend, units)):
-        start, _ = _on_exact_face(guessed, backend, upper, singular=True)
-    return start
+        attempt = _on_exact_face(pencil, backend, upper)
+    if not (attempt.zero_at and attempt.face):
+        return attempt.start
+    rate = decimal(attempt.zero_at, 3)
+    guessed = on_face_of(pencil.at(rate), pencil, backend, units)
+    start = _on_exact_face(guessed, backend, upper, singular=True).start if guessed else None
+    return start or _in_high_precision(*attempt.face, rate)
+
+
+def _in_high_precision(numeric: Numeric, solved: Subspace, rate: fmpq) -> Start | None:
+    if not is_affordable(numeric) or not (
+        widened := PrecisePencil(numeric, rate).widened(numeric.pencil.scaling, rate)
+    ):
+        return None
+    precise, margin = widened
+    return Start(numeric, solved, Iterate(float(rate), margin.point, math.inf, precise.floats.scaling), precise)
 
 
 def _without_reduction(pencil: Lmi, backend: Backend, upper: float | None) -> Start | None:
@@ -84,6 +102,6 @@ def _on_exact_face(pencil: Lmi, backend: Backend, upper: float | None, singular:
             numeric = Numeric(numeric.lmi, backend, share * natural)
         if (attempt := start_at(numeric, solved, share * natural)).start:
             return attempt
-        zeros += [attempt.zero_at] if attempt.zero_at else []
+        zeros += [attempt] if attempt.zero_at else []
     # The first may lie above the best rate, and at the last ones the rate's terms drown in the solver's error.
-    return Attempt(None, zeros[:2][-1] if zeros else None)
+    return zeros[:2][-1] if zeros else Attempt(None)

@@ -11,9 +11,10 @@ from lyapcert.exact.linear import ONE, ZERO, Combination, Subspace
 from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.model.forms import Fact, Form
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.faces import interior, presolve
-from lyapcert.sdp.lmi import SCALE, Lmi, Row, at_rate
+from lyapcert.sdp.faces import Interior, interior, presolve
+from lyapcert.sdp.lmi import SCALE, Lmi, Row
 from lyapcert.sdp.numeric import Numeric
+from lyapcert.sdp.recognition import decimal_above
 from lyapcert.sdp.rounding import Preference, central_point, exact_point
 from lyapcert.sdp.tolerances import SOLVER_ERROR
 from lyapcert.search.lmi import SumOfSquaresLmi
@@ -106,12 +107,42 @@ class Program(SumOfSquaresLmi):
 
         `null_vectors` are known to be annihilated, and the entries of others may be multiples of the `units`.
         """
-        lmi = self.lmi().at(rate).annihilating(null_vectors)
-        fixed = [at_rate(combination, rate) - Combination({SCALE: ONE}) * value for combination, value in values]
-        found = interior(Lmi(lmi.entries, [*lmi.equalities, *fixed]), self.backend, units, singular=bool(null_vectors))
+        found = self._interior(values, rate, null_vectors, units)
         if found is None:
             return None
         return central_point(found) if preference is None else exact_point(found, preference)
+
+    def near_least(
+        self,
+        cost: Combination,
+        room: float,
+        rate: Scalar,
+        preference: Preference,
+        null_vectors: Sequence[Combination],
+        units: Sequence[Scalar],
+    ) -> Combination | None:
+        """The preferred exact solution among those whose cost is a short number about `room` times the least."""
+        if (found := self._interior((), rate, null_vectors, units)) is None:
+            return None
+        (face, numeric), reduced = (found.face, found.numeric), found.face.solved.reduce(cost)
+        row, unit = numeric.row(reduced), numeric.row({SCALE: ONE})
+        point = numeric.minimise(row, np.zeros((0, len(row))), unit, accuracy=(room - 1) / 10)
+        if point is None or not (least := row @ point / (unit @ point)) > 0:
+            return None
+        fixed = reduced - Combination({SCALE: decimal_above(room * least, 3)})
+        narrow = interior(Lmi(face.lmi.entries, [fixed]), self.backend, units, face.solved)
+        return exact_point(narrow, preference) if narrow else None
+
+    def _interior(
+        self,
+        values: Iterable[tuple[Combination, Scalar]],
+        rate: Scalar,
+        null_vectors: Sequence[Combination],
+        units: Sequence[Scalar],
+    ) -> Interior | None:
+        lmi = self.lmi().at(rate).annihilating(null_vectors)
+        fixed = [combination - Combination({SCALE: ONE}) * value for combination, value in values]
+        return interior(Lmi(lmi.entries, [*lmi.equalities, *fixed]), self.backend, units, singular=bool(null_vectors))
 
 
 def form_at(linear: Linear, point: Mapping[int, Scalar]) -> Form:

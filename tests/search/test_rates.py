@@ -245,3 +245,29 @@ def test_the_floor_of_the_value_stays_lowest_for_tiny_steps(steps, L):
     """V = f - f* contracts as the flattest quadratic does, and gains L a^2/2 a step."""
     result = lyapcert.certify(SGD, f"f: strongly_convex(1/2), smooth({L}); e: noise(1)", {"a": f"1/{steps}"})
     assert result.noise_floor <= L / (2 * steps - 0.5) * (1 + 1e-5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_path_is_no_lower_than_a_bisection_on_clarabel(seed):
+    draw = np.random.default_rng(seed)
+    L = float(f"{10 ** draw.uniform(0.5, 6):.3g}")
+    params = {"mu": 1, "L": L, "a": f"{draw.uniform(0.3, 1):.2f}/L", "b": f"1 - {min(1, 3 / L**0.5):.3g}", "c": "b"}
+    path, other = (lyapcert.certify(MOMENTUM, SMOOTH, params, DISTANCE, solver=name) for name in ("path", "clarabel"))
+    assert other.rate * (1 - 3e-9) <= path.rate <= other.rate * (1 + 1e-6)
+
+
+def test_nearly_dependent_unknowns_do_not_stall_the_path():
+    """Near b c = 1, the point x + c x' follows a gradient flow of its own."""
+    result = lyapcert.certify("x'' + 0.9*x' + grad f(x + 1.1*x') = 0", "f: strongly_convex(1), smooth(10)")
+    assert_just_below(result, "exponential", -2 * np.roots([1, 0.9 + 11, 10]).max())
+
+
+def test_solutions_too_thin_for_doubles_are_found_in_high_precision():
+    dynamics = "x'' + 0.823*x' + 0.058*hess f(x)*x' + grad f(x) = 0"
+    result = lyapcert.certify(dynamics, "f: restricted_secant(1), smooth(1e6)")
+    assert result.decay == "exponential" and result.ceiling <= result.rate * (1 + 1e-6)
+
+
+def test_noise_that_cancels_leaves_no_floor():
+    result = lyapcert.certify("dx = -grad f(x)*dt + S*dB - S*dB", "f: strongly_convex(1); S: noise(1)", None, DISTANCE)
+    assert (result.rate, result.noise_floor) == (2, 0)

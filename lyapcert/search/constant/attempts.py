@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
 from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.sdp.rates import MaximalRate
 from lyapcert.sdp.recognition import quadratic_irrational, recognised
 from lyapcert.sdp.tolerances import RATE_ACCURACY
-from lyapcert.search.constant.family import Family, measure_family
+from lyapcert.search.constant.family import Family, is_affordable, measure_family
 from lyapcert.search.constant.floors import lowest_floor
 from lyapcert.search.constant.second_stage import at_supremum
 from lyapcert.search.linearised import QuadraticBound
@@ -20,9 +19,6 @@ from lyapcert.search.strategy import Task
 
 _MANY_UNKNOWNS = 90
 """With more, exact work on the boundary of the whole family costs far more than the rest of the search."""
-_FEW_UNKNOWNS = 24
-"""With more, it is affordable only in a field of degree 2."""
-_DEGREE_WITH_FEW, _DEGREE_WITH_MORE = 4, 2
 _SAME_RATE = 1e-6
 """A supremum this close to a bound is taken to be that bound. An exact attempt then tells."""
 _RECOGNITION, _BY_CHANCE = 3e-8, 1e-4
@@ -62,7 +58,7 @@ class ConstantSearch:
         With noise another V may have a lower floor, so the whole family is searched.
         """
         rate = self.bound.rate if self.bound.has_simple_mode() and not self.system.noisy else None
-        if rate and _is_affordable(rate, 0) and (family := measure_family(self.task, self.bound)):
+        if rate and is_affordable(rate, 0) and (family := measure_family(self.task, self.bound)):
             yield from family.exactly(rate)
 
     def _at_lowest_floor(self, best: MaximalRate) -> Iterator[Argument]:
@@ -73,9 +69,9 @@ class ConstantSearch:
     def _at_exact_supremum(self, best: MaximalRate) -> Iterator[Argument]:
         """The supremum itself if it can be told, by one function and else by two stages."""
         size = len(self.whole.unknowns)
-        if size <= _MANY_UNKNOWNS and (rate := self._supremum(best)) and _is_affordable(rate, size):
+        if size <= _MANY_UNKNOWNS and (rate := self._supremum(best)) and is_affordable(rate, size):
             yield from self.whole.exactly(rate)
-            if self.system.given is None and _is_affordable(rate, 2 * size):
+            if self.system.given is None and is_affordable(rate, 2 * size):
                 yield from at_supremum(self.task, self.bound, rate, self.whole.units)
 
     def _supremum(self, best: MaximalRate) -> Scalar | None:
@@ -87,9 +83,3 @@ class ConstantSearch:
         guess = recognised(estimate, _RECOGNITION, self.whole.units, _BY_CHANCE)
         guess = guess or quadratic_irrational(estimate, RATE_ACCURACY)
         return guess if guess and guess >= best.rate else None
-
-
-def _is_affordable(rate: Scalar, unknowns: int) -> bool:
-    """Whether exact elimination with this many unknowns, in the field of this rate, is quick."""
-    most = _DEGREE_WITH_FEW if unknowns <= _FEW_UNKNOWNS else _DEGREE_WITH_MORE
-    return not isinstance(rate, Algebraic) or minimal_polynomial(rate).degree() <= most

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim
+from lyapcert.exact.algebraic.numbers import Algebraic, minimal_polynomial
 from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign, to_float
 from lyapcert.model.forms import ATOM
@@ -18,6 +19,7 @@ from lyapcert.sdp.faces import interior
 from lyapcert.sdp.rates import MaximalRate, maximise_rate
 from lyapcert.sdp.recognition import complexity
 from lyapcert.sdp.rounding import Preference, exact_point
+from lyapcert.sdp.tolerances import RATE_ACCURACY
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, family, proof_of, unknowns
 from lyapcert.search.scales import directions
@@ -25,6 +27,13 @@ from lyapcert.search.strategy import Task, is_autonomous
 
 _MOST_UNITS = 8
 """Each further number of the problem is one more chance of a false match."""
+_FEW_UNKNOWNS = 24
+"""With more unknowns, exact work is affordable only in a field of degree 2."""
+_DEGREE_WITH_FEW, _DEGREE_WITH_MORE = 4, 2
+CLOSER = RATE_ACCURACY / 20
+"""A search ends between a tenth and a half of its accuracy below the supremum, so one with this accuracy passes it."""
+_EXACT = 10**11
+"""A recognised rate has less complexity than this, and a decimal of thirteen digits has more."""
 _SLOW = 200
 """With this many unknowns the search takes a noticeable time, and reports its progress."""
 _HEADROOM = 1.01
@@ -38,6 +47,17 @@ def has_constant_coefficients(theorem: Theorem) -> bool:
     system, proof, claim = theorem.system, theorem.proof, theorem.claim
     is_plain = claim.decay == system.clock.constant_decay and is_autonomous(system) and not proof.powers
     return is_plain and all(map(is_constant, (proof.contraction, proof.weight, *proof.lyapunov.values())))
+
+
+def is_affordable(rate: Scalar, unknowns: int) -> bool:
+    """Whether exact elimination with this many unknowns, in the field of this rate, is quick."""
+    most = _DEGREE_WITH_FEW if unknowns <= _FEW_UNKNOWNS else _DEGREE_WITH_MORE
+    return not isinstance(rate, Algebraic) or minimal_polynomial(rate).degree() <= most
+
+
+def is_below_supremum(rate: Scalar, bound: QuadraticBound) -> bool:
+    """Whether a rate that the search found is a decimal just below a supremum, which leaves no room to solve at it."""
+    return isinstance(rate, fmpq) and complexity(rate) > _EXACT and rate != bound.rate_if_near(to_float(rate))
 
 
 def units_of(system: System) -> list[Scalar]:

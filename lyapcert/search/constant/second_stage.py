@@ -23,6 +23,7 @@ from lyapcert.sdp.lmi import SCALE, times_rate
 from lyapcert.sdp.rates import maximise_rate
 from lyapcert.sdp.recognition import recognised, simple
 from lyapcert.sdp.rounding import Preference
+from lyapcert.search.constant.family import is_affordable, units_of
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import Argument, family
 from lyapcert.search.program import Linear, Program, form_at, multipliers_at, scaled
@@ -42,17 +43,24 @@ def faster_rate(system: System, rate: Scalar, ratio: float) -> Scalar:
     return min(short, greatest) if greatest else short
 
 
-class SecondStage:
-    """The unknown W and its two inequalities, in a program whose rate is q. `first` is V, and `rate` is r."""
+def _times(linear: Linear, factor: Scalar | None) -> Linear:
+    """The product with a number or, for None, with the rate of the program."""
+    return [(times_rate(key), form) for key, form in linear] if factor is None else scaled(linear, factor)
 
-    def __init__(self, program: Program, system: System, first: Linear, rate: Scalar) -> None:
-        self.system, self.rate = system, rate
+
+class SecondStage:
+    """The unknown W and its two inequalities. `first` is V, and of r and q, one that is None is the program's rate."""
+
+    def __init__(
+        self, program: Program, system: System, first: Linear, rate: Scalar | None, faster: Scalar | None
+    ) -> None:
+        self.system = system
         self.second = program.combination(Form({term: ONE}) for term in system.family)
         self.noise = [(program.variable(), constant(ONE))] if system.noisy else []
         self._lower_bound = program.require([*self.second, (SCALE, -system.measure)], system.present_facts)
-        pull = [(times_rate(key), form) for key, form in (*first, *scaled(self.second, -ONE))]
+        pull = [*_times([*first, *scaled(self.second, -ONE)], faster), *_times(scaled(first, -ONE), rate)]
         change = [(key, -system.generator(form)) for key, form in self.second]
-        self._decrease = program.require([*self.noise, *pull, *scaled(first, -rate), *change], system.facts)
+        self._decrease = program.require([*self.noise, *pull, *change], system.facts)
 
     def argument(self, point: Combination, faster: Scalar, first: Proof, nonnegative: Mapping[str, Scalar]) -> Argument:
         """The proof at a solution for this q, given V's decrease and the multipliers that show V >= 0."""
@@ -88,23 +96,41 @@ def _claim(
     )
 
 
+class BothStages:
+    """A program in which V and W are both unknown. Its rate is r, and `faster` is q."""
+
+    def __init__(self, task: Task, faster: Scalar) -> None:
+        system, self.program, self.faster = task.system, Program(task.backend), faster
+        self.first = self.program.combination(family(system))
+        self.noise = [(self.program.variable(), constant(ONE))] if system.noisy else []
+        self.stage = SecondStage(self.program, system, self.first, None, faster)
+        self._nonnegative = self.program.require(self.first, system.present_facts)
+        change = [(key, -system.generator(form)) for key, form in self.first]
+        pull = _times(scaled(self.first, -ONE), None)
+        self._decrease = self.program.require([*self.noise, *change, *pull], system.facts)
+        self.decrease_block = self.program.last_block
+        self.sizes = [Combination({key: ONE}) for key, _ in (*self.first, *self.stage.second)]
+
+    def floor(self, rate: Scalar) -> Combination:
+        """(m + (q - r) n/r)/q"""
+        of_first = Combination({key: (self.faster - rate) / rate for key, _ in self.noise})
+        return of_first.add({key: ONE for key, _ in self.stage.noise}) / self.faster
+
+    def argument(self, rate: Scalar, point: Combination) -> Argument:
+        """The proof at a solution for this r."""
+        noise = sum((point.get(key, ZERO) for key, _ in self.noise), ZERO)
+        proof = Proof(form_at(self.first, point), ONE, rate, noise, decrease=multipliers_at(self._decrease, point))
+        return self.stage.argument(point, self.faster, proof, multipliers_at(self._nonnegative, point))
+
+
 def at_supremum(task: Task, bound: QuadraticBound, rate: Scalar, units: Sequence[Scalar]) -> Iterator[Argument]:
-    """A proof of exactly this rate, in which V and W are both unknown."""
-    system, program = task.system, Program(task.backend)
-    first = program.combination(family(system))
-    noise = [(program.variable(), constant(ONE))] if system.noisy else []
-    stage, faster = SecondStage(program, system, first, rate), faster_rate(system, rate, _FIRST_GUESS)
-    nonnegative = program.require(first, system.present_facts)
-    change = [(key, -system.generator(form) - form * rate) for key, form in first]
-    decrease = program.require([*noise, *change], system.facts)
-    noises = Combination({key: ONE for key, _ in (*noise, *stage.noise)})
-    preference = Preference(noises, [Combination({key: ONE}) for key, _ in (*first, *stage.second)])
+    """A proof in two stages of exactly this rate, if one is found."""
+    both = BothStages(task, faster_rate(task.system, rate, _FIRST_GUESS))
+    preference = Preference(both.floor(rate), both.sizes)
     with suppress(Unsupported):
-        slow = bound.null_vectors(rate, program.last_block)
-        if point := program.solution((), faster, preference, slow, [rate, *units]):
-            level = sum((point.get(key, ZERO) for key, _ in noise), ZERO)
-            proof = Proof(form_at(first, point), ONE, rate, level, decrease=multipliers_at(decrease, point))
-            yield stage.argument(point, faster, proof, multipliers_at(nonnegative, point))
+        slow = bound.null_vectors(rate, both.decrease_block)
+        if point := both.program.solution((), rate, preference, slow, [rate, *units]):
+            yield both.argument(rate, point)
 
 
 def with_both_given(task: Task, bound: QuadraticBound) -> Iterator[Argument]:
@@ -122,15 +148,19 @@ def with_both_given(task: Task, bound: QuadraticBound) -> Iterator[Argument]:
     decrease = program.require([(first_noise, one), (rated, -first), (SCALE, -system.generator(first))], system.facts)
     for key in () if system.noisy else (first_noise, second_noise):
         program.zero(Combination({key: ONE}))
-    if (best := maximise_rate(program.lmi(), task.backend, bound.above and 2 * bound.above)) is None:
-        return
     preference = Preference(Combination({first_noise: ONE, second_noise: ONE, weight: -ONE}))
 
+    def exactly(rate: Scalar) -> tuple[Scalar, Combination | None]:
+        slow = bound.null_vectors(rate, program.last_block)
+        return rate, program.solution((), rate, preference, slow, [rate, *units_of(system)])
+
     def solutions() -> Iterator[tuple[Scalar, Combination | None]]:
-        for rate in bound.rate_if_near(best.estimate), recognised(best.estimate, _SIMPLE_RATE):
-            if rate and best.rate <= rate and to_float(rate) < best.estimate * (1 + _SIMPLE_RATE):
-                yield rate, program.solution((), rate, preference, bound.null_vectors(rate, program.last_block), [rate])
-        yield from best.solutions(preference)
+        if bound.rate and bound.rate > 0 and is_affordable(bound.rate, 0):
+            yield exactly(bound.rate)
+        if best := maximise_rate(program.lmi(), task.backend, bound.above and 2 * bound.above):
+            if (guess := recognised(best.estimate, _SIMPLE_RATE)) and guess >= best.rate:
+                yield exactly(guess)
+            yield from best.solutions(preference)
 
     for rate, point in solutions():
         if point:

@@ -12,8 +12,7 @@ from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.exact.scalars import Scalar, text, to_float
 from lyapcert.sdp.recognition import decimal
-from lyapcert.sdp.tolerances import RATE_ACCURACY
-from lyapcert.search.constant.family import Family, has_constant_coefficients, measure_family
+from lyapcert.search.constant.family import CLOSER, Family, has_constant_coefficients, is_below_supremum, measure_family
 from lyapcert.search.corollary import first_corollary, functions_of, revised
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import Argument, nested_unknowns
@@ -23,8 +22,6 @@ _SAME_FLOOR = 1 + fmpq(2, 10**7)
 """A floor within this factor of another differs from it by no more than the solver's error."""
 _LONG = 14
 """A coefficient with more characters than this is not copied by hand."""
-_CLOSER = 20
-"""A search ends between a tenth and a half of its accuracy below the supremum, so one this much finer passes it."""
 _CONCESSION, _DIGITS = 0.985, 3
 """Rounded to three digits, this share of the rate gives up between 1% and 2% of it, which leaves room for rounding."""
 
@@ -33,12 +30,11 @@ def _plainer_proofs(theorem: Theorem, task: Task) -> Iterator[Argument]:
     """At the theorem's rate or above: from the measure alone, and from the states and what the measure reads."""
     rate, bound = theorem.proof.contraction, QuadraticBound(theorem.system)
     by_measure = measure_family(task, bound)
-    if len(text(rate)) <= _LONG or not isinstance(rate, fmpq) or rate == bound.rate_if_near(to_float(rate)):
+    if not is_below_supremum(rate, bound):
         plain = (Family(task, bound, chosen) for chosen in nested_unknowns(task.system)[:-1])
         for family in chain(filter(None, [by_measure]), plain):
             yield from family.exactly(rate)
-    # A decimal just below a supremum leaves no room to solve at it. The supremum is then approached more closely.
-    elif by_measure and (best := by_measure.maximised(RATE_ACCURACY / _CLOSER)) and best.rate >= rate:
+    elif by_measure and (best := by_measure.maximised(CLOSER)) and best.rate >= rate:
         yield from takewhile(lambda found: found[1].rate >= rate, by_measure.just_below(best))
 
 
