@@ -87,6 +87,11 @@ class FloatPencil:
             return None
         # At the trace of the identity, the primal and the dual both have entries near 1.
         nearest, others = hyperplane(trace, cone.degree)
+        if accuracy >= ROUGH:
+            value = cone.least_eigenvalue(primal := nearest @ rows) / cone.degree
+            if value * cone.degree > ROUGH or (not len(others) and abs(value) > NOISE_LEVEL):
+                # The point nearest to the identity is well inside or is the only one, so no solve is needed.
+                return Margin(value, nearest @ points / cone.degree, primal / cone.degree, cone.identity / cone.degree)
         cost = np.append(np.zeros(len(others)), -cone.degree)
         found = solve(Conic(cost, np.vstack([others @ rows, -cone.identity]), nearest @ rows, cone, accuracy))
         if found is None:

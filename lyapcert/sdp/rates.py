@@ -34,6 +34,8 @@ _DIGITS = 13
 """Rounding a rate to these digits moves it far less than the last iterate's distance from the boundary."""
 _TOLERANCES = (1e-13, 1e-16)
 """A point that is 1e-9 inside the cone survives one of these roundings, unless the problem is ill conditioned."""
+_EARLY, _FADED = 1e-3, 1e-2
+"""From a relative gap of the first to the end, a scale that tends to zero shrinks by more than the second."""
 _BLEND = 3e-2
 """The share of the central point that takes the preferred one off the boundary."""
 _COST_ACCURACY = 2e-6
@@ -112,6 +114,13 @@ class MaximalRate:
         """The best guess at the supremum."""
         last = self._found[-1].iterate
         return min(last.rate + min(last.gap, ROUGH * last.rate) / 2, self.upper)
+
+    def loses_its_scale(self) -> bool:
+        """Whether the scale fades with the gap, relative to the other variables. Then the supremum is not attained."""
+        iterates, unit = [x.iterate for x in self._found if x.form is self._found[0].form], Combination({SCALE: ONE})
+        early = next((x for x in iterates if x.gap < _EARLY * x.rate), iterates[-1])
+        before, after = (self._found[0].form.row(unit) @ x.point / abs(x.point).max() for x in (early, iterates[-1]))
+        return bool(after < _FADED * before)
 
     def solutions(
         self, preference: Preference | None = None, cost_accuracy: float = _COST_ACCURACY

@@ -129,7 +129,8 @@ def exact_point(found: Interior, preference: Preference, strict: bool = False) -
     for growing w, where c has the greatest margin.
     """
     face, numeric = found.face, found.numeric
-    if len(numeric.variables) > 1 and (choice := preferred(numeric, face.solved, preference)):
+    accuracy = SOLVER_ERROR if preference.cost else _VANISHING / 100
+    if len(numeric.variables) > 1 and (choice := preferred(numeric, face.solved, preference, accuracy=accuracy)):
         best, zeros = choice
         sparse = None if strict else presolve(Lmi(face.lmi.entries, zeros), face.solved) if zeros else face
         cost = face.solved.reduce(preference.cost)

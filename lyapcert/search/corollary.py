@@ -31,7 +31,7 @@ _ACCURACY = 1e-8
 _RECOGNITION, _BY_CHANCE = 2e-6, 1e-3
 """The least constant is often a simple number, which the solver gives to about six digits on a singular face."""
 _NEGLIGIBLE = 1e-7
-"""A constant or a level that is this share of their sum is the solver's zero."""
+"""A constant or a level that is this share of their sum, or this small, may be the solver's zero."""
 _ROOM = ((1e-4, 3), (1e-2, 2), (0.3, 2))
 """Where it is no simple number: ever greater shares that are added to it for rounding, and the digits that it keeps."""
 
@@ -62,8 +62,13 @@ def openings(system: System, claim: Claim, times: Iterable[fmpq] | None = None) 
                     yield Opening(start_for(system, claim, origin, time, reference), reference)
 
 
-def least_corollary(opening: Opening, functions: Mapping[str, Form], backend: Backend) -> Corollary | None:
-    """About the least constant + level with each function <= constant * reference + level, as short exact numbers."""
+def least_corollary(
+    opening: Opening, functions: Mapping[str, Form], backend: Backend, exact: bool = True
+) -> Corollary | None:
+    """About the least constant + level with each function <= constant * reference + level, as short numbers.
+
+    Unless `exact`, they are decimals: the least values of a rounded W are fractions that mean nothing.
+    """
     start, program = opening.start, Program(backend)
     values = {name: start.value_of(function) for name, function in functions.items()}
     bound = [(factor := program.variable(), start.reference)]
@@ -73,7 +78,7 @@ def least_corollary(opening: Opening, functions: Mapping[str, Form], backend: Ba
     multipliers = {name: program.require([*bound, (SCALE, -value)], start.facts) for name, value in values.items()}
     if (least := program.minimiser(Combination({key: ONE for key, _ in bound}), accuracy=_ACCURACY)) is None:
         return None
-    for numbers in _short_numbers([least[key] for key, _ in bound]):
+    for numbers in _short_numbers([least[key] for key, _ in bound], exact):
         fixed = [(Combination({key: ONE}), number) for (key, _), number in zip(bound, numbers, strict=True)]
         if point := program.solution(fixed, units=numbers):
             used = {name: multipliers_at(variables, point) for name, variables in multipliers.items()}
@@ -82,16 +87,17 @@ def least_corollary(opening: Opening, functions: Mapping[str, Form], backend: Ba
     return None
 
 
-def _short_numbers(least: list[float]) -> Iterator[list[Scalar]]:
+def _short_numbers(least: list[float], recognise: bool) -> Iterator[list[Scalar]]:
     """The least values themselves if they can be recognised, and then short decimals ever further above them."""
-    total = sum(least)
-    least = [x if x > _NEGLIGIBLE * total else 0.0 for x in least]
+    if (total := sum(least)) < _NEGLIGIBLE:
+        yield [ZERO for _ in least]
+    least = [x if x > _NEGLIGIBLE * abs(total) else 0.0 for x in least]
     exact = [recognised(x, _RECOGNITION, chance=_BY_CHANCE) if x else ZERO for x in least]
-    if None not in exact:
+    if recognise and None not in exact:
         yield [x or ZERO for x in exact]
     for index, (room, digits) in enumerate(_ROOM):
         # A zero may be an infimum only, so that the later attempts give it room too.
-        yield [decimal_above(x * (1 + room) or room * total * bool(index), digits) for x in least]
+        yield [decimal_above(x * (1 + room) or room * abs(total) * bool(index), digits) for x in least]
 
 
 def functions_of(proof: Proof, claim: Claim) -> Mapping[str, Form]:

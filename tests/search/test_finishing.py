@@ -110,3 +110,13 @@ def test_asking_for_less_or_allowing_more_never_gives_a_worse_bound(seed, noise)
     for other in (smoother, lyapcert.certify(dynamics, assume, params, DISTANCE, memory=1)):
         assert other.rate >= plain.rate * (1 - 1e-8)
         assert other.value_at(300) <= 1.1 * plain.value_at(300) or other.rate > plain.rate * (1 + 1e-8) and noise
+
+
+def test_a_step_that_forgets_the_start_has_the_noise_as_its_floor():
+    dynamics, assume = "x[k+1] = x[k] - (grad f(x[k]) + e[k])", "f: strongly_convex(1), smooth(1); e: noise(1)"
+    result = lyapcert.certify(dynamics, assume, None, DISTANCE)
+    assert (result.rate, result.noise_floor) == (1, pytest.approx(1))
+
+
+def test_a_start_at_the_solution_has_the_constant_zero():
+    assert lyapcert.certify("x[k+1] = x[k] - grad f(x[k])/4; x[0] = x*", SMOOTH, {"L": 4}).constant == 0

@@ -271,3 +271,9 @@ def test_solutions_too_thin_for_doubles_are_found_in_high_precision():
 def test_noise_that_cancels_leaves_no_floor():
     result = lyapcert.certify("dx = -grad f(x)*dt + S*dB - S*dB", "f: strongly_convex(1); S: noise(1)", None, DISTANCE)
     assert (result.rate, result.noise_floor) == (2, 0)
+
+
+def test_a_rate_on_a_thin_face_is_exact():
+    """The slow root of s^2 + b s + b, doubled."""
+    dynamics, assume = "x' = -grad f(z); z' = 156000*(x - z)", "f: strongly_convex(1), smooth(220000)"
+    assert lyapcert.certify(dynamics, assume, None, DISTANCE).rate_exact == "156000 - 40*sqrt(15209610)"

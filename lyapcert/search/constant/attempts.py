@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
+from flint import fmpq
+
 from lyapcert.exact.scalars import Scalar, to_float
 from lyapcert.sdp.rates import MaximalRate
 from lyapcert.sdp.recognition import quadratic_irrational, recognised
@@ -70,8 +72,10 @@ class ConstantSearch:
         """The supremum itself if it can be told, by one function and else by two stages."""
         size = len(self.whole.unknowns)
         if size <= _MANY_UNKNOWNS and (rate := self._supremum(best)) and is_affordable(rate, size):
-            yield from self.whole.exactly(rate)
-            if self.system.given is None and is_affordable(rate, 2 * size):
+            if not best.loses_its_scale():
+                yield from self.whole.exactly(rate, is_attained=True)
+            # Two stages have twice the unknowns, and null vectors that can be guessed only if they are rational.
+            if self.system.given is None and all(isinstance(x, fmpq) for x in (rate, *self.whole.units)):
                 yield from at_supremum(self.task, self.bound, rate, self.whole.units)
 
     def _supremum(self, best: MaximalRate) -> Scalar | None:

@@ -15,10 +15,11 @@ from lyapcert.exact.linear import ONE, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant, sign, to_float
 from lyapcert.model.forms import ATOM
 from lyapcert.model.system import System
-from lyapcert.sdp.faces import interior
+from lyapcert.sdp.faces import MOST_GUESSES, interior
 from lyapcert.sdp.rates import MaximalRate, maximise_rate
+from lyapcert.sdp.recentring import thin_point
 from lyapcert.sdp.recognition import complexity
-from lyapcert.sdp.rounding import Preference, exact_point
+from lyapcert.sdp.rounding import Preference, central_point, exact_point
 from lyapcert.sdp.tolerances import RATE_ACCURACY
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, family, proof_of, unknowns
@@ -73,6 +74,7 @@ class Family:
     def __init__(self, task: Task, bound: QuadraticBound, chosen: list[Unknown] | None = None) -> None:
         self.task, self.system, self.bound = task, task.system, bound
         self.unknowns, self.units = chosen or unknowns(task.system, family(task.system)), units_of(task.system)
+        self._pieces = [unknown.piece for unknown in self.unknowns if unknown.field == "lyapunov"]
         self._report("setting up")
         builder = ProofLmi(task.system)
         builder.add_constants(self.unknowns)
@@ -105,13 +107,21 @@ class Family:
         self._report("rounding")
         return (self._argument(rate, point) for rate, point in best.solutions(self.preference))
 
-    def exactly(self, rate: Scalar) -> Iterator[Argument]:
-        """A proof of exactly this rate, if one is found."""
+    def exactly(self, rate: Scalar, is_attained: bool = False) -> Iterator[Argument]:
+        """A proof of exactly this rate, if one is found. If it seems attained, high precision is worth a try too."""
         try:
             slow = self.bound.null_vectors(rate, DECREASE)
             lmi = self.pencil.at(rate).annihilating(slow)
-            found = interior(lmi, self.task.backend, [rate, *self.units], singular=bool(slow))
-            point = found and exact_point(found, self.preference)
+            # The null vectors of a large problem at an irrational rate are seldom simple enough to guess.
+            is_hopeless = slow and isinstance(rate, Algebraic) and len(self.unknowns) > _FEW_UNKNOWNS
+            units, guesses = [rate, *self.units], 0 if is_hopeless else MOST_GUESSES
+            if (found := interior(lmi, self.task.backend, units, singular=bool(slow), guesses=guesses)) is None:
+                if is_attained and slow and not is_hopeless and (thin := thin_point(lmi, self.task.backend)):
+                    yield self._argument(rate, thin)
+                return
+            # The measure itself, without noise, leaves nothing to prefer.
+            is_settled = self._pieces == [self.system.measure] and not self.system.noisy
+            point = central_point(found) if is_settled else exact_point(found, self.preference)
         except Unsupported:
             return
         if point:
@@ -140,8 +150,10 @@ class Family:
 
 
 def measure_family(task: Task, bound: QuadraticBound) -> Family | None:
-    """The family whose one member is the measure, unless the user gave V or the measure is no candidate."""
+    """The family whose one member is the measure, unless the user gave another V or the measure is no candidate."""
     system = task.system
-    if system.given is not None or not system.measure or not system.measure.keys() <= {*system.family}:
+    if system.given is not None:
+        return Family(task, bound) if system.given == system.measure else None
+    if not system.measure or not system.measure.keys() <= {*system.family}:
         return None
     return Family(task, bound, unknowns(system, [system.measure], only_relevant=True))

@@ -39,6 +39,8 @@ def faster_rate(system: System, rate: Scalar, ratio: float) -> Scalar:
     """A short q near ratio * r. In an iteration it is 1 - (1 - r)^ratio, so that it stays at most 1."""
     r, greatest = to_float(rate), system.clock.greatest_contraction
     q = 1 - (1 - r) ** ratio if greatest else ratio * r
+    if q <= r:
+        return greatest or rate
     short = simple(q, (1 - r / q) / 8)
     return min(short, greatest) if greatest else short
 

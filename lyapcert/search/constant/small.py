@@ -187,7 +187,7 @@ def with_small_constant(theorem: Theorem, task: Task) -> Theorem:
     (argument, constant), corollary = found, None
     if joined:
         opening = Opening(joined.start, joined.corollary.reference)
-        if (corollary := least_corollary(opening, functions_of(*argument), task.backend)) is None:
+        if (corollary := least_corollary(opening, functions_of(*argument), task.backend, exact=False)) is None:
             return theorem
     part = (*argument, corollary)
     return revised(theorem, part) if constant < main_below else revised(theorem, also=[part])
