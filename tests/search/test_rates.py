@@ -58,7 +58,7 @@ def test_every_back_end_reaches_the_oscillator_s_rate(solver):
 
 def test_a_solver_that_fails_leaves_the_problem_undecided(monkeypatch):
     monkeypatch.setattr("lyapcert.sdp.selfdual.solve", lambda problem: None)
-    assert lyapcert.certify("polyak").status == "undecided"
+    assert lyapcert.certify("nesterov-momentum").status == "undecided"
 
 
 def test_a_solver_that_answers_at_random_yields_no_false_theorem(monkeypatch):
