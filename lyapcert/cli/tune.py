@@ -24,6 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--over", action="append", required=True, metavar="NAME=LOW:HIGH", help="a range; may be repeated"
     )
+    parser.add_argument(
+        "--objective",
+        default="rate",
+        metavar="rate|floor|TIME",
+        help="the best rate, which is the default; the least noise floor; or the least bound at a time",
+    )
     parser.add_argument("--plot", metavar="FILE", help="draw the rate along each parameter through the best point")
     add_output_arguments(parser)
 
@@ -37,7 +43,7 @@ def run(options: Namespace) -> int:
             raise ProblemError("a range is LOW:HIGH", Place(span, 0, len(span)), "Write it as --over b=0.1:4.")
     panels = plots.axes_for_file(options.plot, len(over)) if options.plot else []
     try:
-        result = tune(**arguments, over=over, progress=progress)
+        result = tune(**arguments, over=over, objective=options.objective, progress=progress)
     except Interrupted as interruption:
         if interruption.result:
             _show(interruption.result, "Best so far", over, options)

@@ -159,3 +159,32 @@ def test_the_command_prints_json_alone_on_standard_output(capsys):
     assert json.loads(capsys.readouterr().out)["params"] == {"a": "2/11"}
     assert main([*command, "a=1"]) == 2
     assert "LOW:HIGH" in capsys.readouterr().err
+
+
+STEP = "x[k+1] = x[k] - a*grad f(x[k])"
+
+
+def test_of_equal_rates_the_smaller_bound_wins():
+    """Every step has the exponent 1. The worst case 1/(4 a k + 2) falls as the step grows."""
+    result = lyapcert.tune(STEP, "f: convex, smooth(1)", over={"a": (0.01, 1)})
+    assert result.params == {"a": "1"} and 1 / 402 <= result.value_at(100) <= 1 / 200
+
+
+def test_the_bound_at_a_time_may_prefer_another_point_than_the_rate():
+    """The mean square is (1 - a)^(2k) plus a floor of a/(2 - a). The rate is best at a = 1, where that is 1."""
+    sgd = "x[k+1] = x[k] - a*(grad f(x[k]) + e[k])", "f: strongly_convex(1), smooth(1); e: noise(1)", None, "|x - x*|^2"
+    box = {"a": (0.01, 1)}
+    assert lyapcert.tune(*sgd, over=box).params == {"a": "1"}
+    assert lyapcert.tune(*sgd, over=box, objective="floor").noise_floor == pytest.approx(1 / 199)
+    steps = [n / 1000 for n in range(10, 1000)]
+    least = min((1 - a) ** 40 + a / (2 - a) * (1 - (1 - a) ** 40) for a in steps)
+    assert least <= lyapcert.tune(*sgd, over=box, objective=20).value_at(20) <= 1.03 * least
+
+
+@pytest.mark.parametrize(
+    ("objective", "words"),
+    [("speed", "no objective"), (-1, "no objective"), (True, "no objective"), ("floor", "no noise")],
+)
+def test_an_objective_that_makes_no_sense_is_refused(objective, words):
+    with pytest.raises(lyapcert.ProblemError, match=words):
+        lyapcert.tune(STEP, "f: strongly_convex(1), smooth(2)", over={"a": (0.1, 1)}, objective=objective)

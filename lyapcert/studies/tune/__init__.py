@@ -5,4 +5,5 @@ landscape.py  the box as the unit cube, and the points tried so far
 line.py       the search in one parameter
 simplex.py    the search in several
 choice.py     the final choice, by proved rates and simple values
+bounds.py     the second search, for the least bound
 """
