@@ -40,13 +40,20 @@ class Answer(Protocol):
     """What a simulation reads of a `Result`."""
 
     @property
-    def problem(self) -> Problem: ...
+    def problem(self) -> Problem:
+        """As it was understood."""
+
     @property
-    def system(self) -> System: ...
+    def system(self) -> System:
+        """Its terms and facts."""
+
     @property
-    def theorem(self) -> Theorem | None: ...
+    def theorem(self) -> Theorem | None:
+        """The one that gives the bound."""
+
     @property
-    def decay(self) -> DecayName | None: ...
+    def decay(self) -> DecayName | None:
+        """The theorem's kind of decay."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,7 +128,7 @@ class Simulation(Trajectory):
         reached = self._greatest_ratio(self.measure)
         if self.paths > 1:
             return [f"The mean reaches {reached:.1%} of its bound, and the lower end of its band {self.closest:.1%}."]
-        caveat = " The bound is on the mean, and one path may exceed it." if (reached or 0) > 1.0005 else ""
+        caveat = " The bound is on the mean, and one path may exceed it." if round(reached or 0, 3) > 1 else ""
         return [f"The measure reaches {reached:.1%} of its bound.{caveat}"]
 
     def __repr__(self) -> str:
