@@ -75,3 +75,12 @@ def test_a_run_that_begins_after_the_theorem_has_the_bound_from_there(conditions
     found = lyapcert.simulate("x' = -grad f(x)" + conditions, "f: strongly_convex(1)", function=UNIT, **choices)
     assert found.times[0] == 3 and found.bound == pytest.approx(np.exp(-2 * (found.times - 3)) / 2)
     assert found.failure is None
+
+
+def test_with_two_stages_the_bound_is_in_the_greater_of_v_and_w():
+    """On x^2/2 from rest at 1, the solution is 2 exp(-t) - exp(-2t)."""
+    found = lyapcert.simulate("x'' + 3*x' + 2*grad f(x) = 0", "f: strongly_convex(1)", function=UNIT, until=8)
+    V, W = found.lyapunov_functions["V"], found.lyapunov_functions["W"]
+    assert found.measure == pytest.approx((2 * np.exp(-found.times) - np.exp(-2 * found.times)) ** 2 / 2, rel=1e-6)
+    assert found.bound == pytest.approx([found.result.bound_at(t, max(V[0], W[0])) for t in found.times])
+    assert found.failure is None and found.to_dict()["second"] == W.tolist()
