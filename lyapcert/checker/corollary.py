@@ -56,7 +56,7 @@ def start_for(system: System, claim: Claim, origin: fmpq, time: fmpq, reference:
     require(typed_origin(system) in (None, origin), "corollary: the problem starts at another time")
     require(time >= claim.start, "corollary: the theorem does not hold yet at that time")
     require(time >= origin + system.dynamics.lookback, "corollary: V looks back to before the start")
-    require(not system.clock.step or origin.q == time.q == 1, "corollary: an iteration's times are whole numbers")
+    require(all(map(system.clock.has_time, (origin, time))), "corollary: an iteration's times are whole numbers")
     require(time - origin <= MOST_ROWS, f"corollary: at most {MOST_ROWS} steps can be joined")
     return Start(system, origin, time, reference_tree(system, reference, origin))
 

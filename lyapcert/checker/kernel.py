@@ -20,7 +20,7 @@ from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.budget import metered, spend
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.positivity import positive, regular, semidefinite
-from lyapcert.exact.scalars import Scalar, Unsupported, as_rational, has_parameters, is_constant, sign, to_float
+from lyapcert.exact.scalars import Scalar, Unsupported, has_parameters, is_constant, sign, to_float
 from lyapcert.model.forms import ATOM, UNIT, Form, Term
 from lyapcert.model.syntax import Problem
 from lyapcert.model.system import System
@@ -134,20 +134,20 @@ def verify(system: System, proof: Proof, claim: Claim) -> Scalar | None:
 def _check_claim(system: System, claim: Claim) -> None:
     """The numbers that all claims share make sense."""
     clock, start = system.clock, claim.start
-    is_formula = not clock.step and claim.stretch == 1 and has_parameters(start) and is_constant(start)
+    is_formula = claim.stretch == 1 and has_parameters(start) and is_constant(start)
     require(
         (is_formula or isinstance(start, fmpq)) and isinstance(claim.shift, fmpq) and isinstance(claim.stretch, fmpq),
         "start, shift and stretch must be rational; a flow with no stretch may start at a formula",
     )
+    require(clock.has_time(start), "an iteration starts at a whole number")
     require(start >= system.dynamics.earliest, f"the start must be at least {system.dynamics.earliest}")
-    require(not clock.step or as_rational(start).q == 1, "an iteration starts at a whole number")
     require(claim.decay in (None, "finite_time", *clock.decays), f"this kind of dynamics has no {claim.decay} decay")
     has_rate = claim.decay in clock.decays
     require(
         is_constant(claim.rate) and sign(claim.rate) == (1 if has_rate else 0),
         "the rate must be a positive number, or 0 in finite time and without a decay",
     )
-    require(claim.stretch > 0 and (not clock.step or claim.stretch <= 1), "the stretch is out of range")
+    require(0 < claim.stretch <= (clock.greatest_stretch or claim.stretch), "the stretch is out of range")
     require(claim.stretch == 1 or claim.decay == "stretched", "only a stretched decay has a stretch")
     is_number = is_constant(claim.logarithm) and sign(claim.logarithm) >= 0
     require(is_number, "the logarithm's coefficient must be a number >= 0")

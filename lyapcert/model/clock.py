@@ -1,12 +1,15 @@
 """Time, continuous or discrete, and the kinds of decay that it has.
 
-Code that depends on the kind of time asks the clock what to do, and never which clock it is.
+The proof rules and the search ask the clock what to do. `step` tells the two apart where their mathematics or their
+notation differs.
 """
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Literal
+
+from flint import fmpq
 
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, derivative, shifted
@@ -27,6 +30,8 @@ class Clock(ABC):
     """Whether the equations hold at the start itself. A flow's need not, and so may have a pole there."""
     greatest_contraction: Scalar | None
     """The greatest r for which A(V) <= -r V makes sense with V >= 0, if there is one."""
+    greatest_stretch: Scalar | None
+    """The greatest c in a decay exp(-rate t^c), if there is one."""
     constant_decay: DecayName
     """The decay that a constant contraction gives."""
     generator_name: str
@@ -50,6 +55,10 @@ class Clock(ABC):
     @abstractmethod
     def vanishes_at_rest(self, order: int) -> bool:
         """Whether a variable of this order is zero at an equilibrium, as a derivative is and a past iterate is not."""
+
+    def has_time(self, time: Scalar) -> bool:
+        """Whether the clock ever shows this constant. That of an iteration shows only whole numbers."""
+        return not self.step or (isinstance(time, fmpq) and time.q == 1)
 
     def at(self, variable: Variable, time: Scalar | None) -> Node:
         """The variable at this time or, with None, at the running time: x(0) or x(t), and x[0] or x[k]."""
@@ -75,7 +84,7 @@ class ContinuousTime(Clock):
 
     __slots__ = ()
     name, step, imposes_at_start, greatest_contraction, constant_decay = "t", 0, False, None, "exponential"
-    generator_name, comparison = "d/dt", "Gronwall's lemma"
+    greatest_stretch, generator_name, comparison = None, "d/dt", "Gronwall's lemma"
 
     def change(self, function: Scalar) -> Scalar:
         """The derivative."""
@@ -90,7 +99,7 @@ class DiscreteTime(Clock):
 
     __slots__ = ()
     name, step, imposes_at_start, greatest_contraction, constant_decay = "k", 1, True, ONE, "geometric"
-    generator_name, comparison = "Delta", "induction"
+    greatest_stretch, generator_name, comparison = ONE, "Delta", "induction"
 
     def change(self, function: Scalar) -> Scalar:
         """The forward difference."""

@@ -4,7 +4,7 @@ The conditions are linear relations between the rows, and are substituted into e
 equal, the function has one value there, and one gradient if it is differentiable.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, combinations, compress
 from typing import Any, TypeVar, cast
@@ -148,6 +148,14 @@ class _InitialData(Dynamics):
         """None for an iterate from before the start, of which the equations say nothing."""
         raise NotImplementedError
 
+    def coefficient_at(self, coefficient: Scalar, origin: fmpq) -> Scalar:
+        """A coefficient of one of these forms, as a number."""
+        raise NotImplementedError
+
+    def noise_facts_at_start(self) -> Iterable[Fact]:
+        """What the noise of the first steps obeys."""
+        raise NotImplementedError
+
 
 class _FlowStart(_InitialData, Flow):
     """Coefficients stay functions of time, since the equations may have a pole at the start."""
@@ -157,6 +165,12 @@ class _FlowStart(_InitialData, Flow):
             raise ProblemError("the equations do not reach this derivative", node.place)
         return self.values[node.variable.name, node.variable.order]
 
+    def coefficient_at(self, coefficient: Scalar, origin: fmpq) -> Scalar:
+        return _limit(coefficient, origin)
+
+    def noise_facts_at_start(self) -> Iterable[Fact]:
+        return ()
+
 
 class _IterationStart(_InitialData, Unrolled):
     def state_at(self, node: At) -> Vector | None:
@@ -164,6 +178,14 @@ class _IterationStart(_InitialData, Unrolled):
         if not isinstance(index, fmpq) or index.q != 1:
             raise ProblemError("the index of an iterate must be a whole number", node.place)
         return self.vector(node.variable, int(index.p)) if self.has_iterate(node.variable.name, int(index.p)) else None
+
+    def coefficient_at(self, coefficient: Scalar, origin: fmpq) -> Scalar:
+        if not is_constant(coefficient):  # it would be unknown to which step it belongs
+            raise ProblemError("a coefficient of the first steps still depends on k")
+        return coefficient
+
+    def noise_facts_at_start(self) -> Iterable[Fact]:
+        return self.noise_facts()
 
 
 class Start(Freezable):
@@ -254,7 +276,7 @@ class Start(Freezable):
         pairs = [
             (oracle, *pair) for oracle in self.dynamics.oracles.values() for pair in combinations(oracle.samples, 2)
         ]
-        is_growing = bool(self._relations.pivots) or not self.dynamics.clock.step
+        is_growing = True
         while is_growing:
             equal = [not self._relations.reduce(self._limit(p.point - q.point)) for _, p, q in pairs]
             for oracle, p, q in compress(pairs, equal):
@@ -288,7 +310,7 @@ class Start(Freezable):
             oracle.probes.clear()
             for sample in oracle.samples:
                 self._limit(sample.point)
-        noise = dynamics.noise_facts() if dynamics.clock.step else ()
+        noise = dynamics.noise_facts_at_start()
         seen = set()
         for known in chain(*(oracle.linear() for oracle in dynamics.oracle_facts()), noise, equal_values):
             form = self._at_start(known.form)
@@ -297,9 +319,8 @@ class Start(Freezable):
                 yield replace(known, form=form)
 
     def _limit(self, combination: Linear) -> Linear:
-        if self.dynamics.clock.step and not all(map(is_constant, combination.values())):
-            raise ProblemError("a coefficient of the first steps still depends on k")
-        return type(combination)().add({key: _limit(x, self.origin) for key, x in combination.items()})
+        at_origin = self.dynamics.coefficient_at
+        return type(combination)().add({key: at_origin(x, self.origin) for key, x in combination.items()})
 
     def _at_start(self, form: Form) -> Form:
         """The form at the origin, in the rows that the conditions leave free."""
