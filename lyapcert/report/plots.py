@@ -64,8 +64,8 @@ def plot_sweep(
     varied = [index for index, values in enumerate(places) if len(values) > 1] or [0]
     if len(varied) > 2:
         raise ProblemError("a figure shows one parameter or two", None, "Sweep fewer, or use the table.")
-    if value not in ("rate", "noise_floor"):
-        raise ProblemError("the value to draw must be 'rate' or 'noise_floor'")
+    if value not in ("rate", "constant", "noise_floor"):
+        raise ProblemError("the value to draw must be 'rate', 'constant' or 'noise_floor'")
     axes, positions = ready_axes(axes), []
     for index, axis in zip(varied, (axes.xaxis, axes.yaxis), strict=False):
         where = _lay_out(axes, axis, names[index], places[index])

@@ -349,3 +349,10 @@ def test_the_command_prints_arrays_and_tells_by_its_status_whether_there_is_a_bo
     assert json.loads(capsys.readouterr().out)["measure"] == pytest.approx([2, 2 * 0.81, 2 * 0.81**2])
     assert main([*command, "f=quadratic(L=11)"]) == 1
     assert "No bound: f has L = 11" in capsys.readouterr().out
+
+
+def test_extreme_scales_are_followed_or_fail_without_a_word_from_the_integrator(capfd):
+    found = run(FLOW, function=functions.quadratic(1e200, 1e200, dim=1), until=1e-200)
+    assert found.failure is None and found.states["x"][-1, 0] == pytest.approx(1 / math.e)
+    assert "resolves" in run(FLOW, function=functions.quadratic(1e200, 1e200, dim=1), begin=1, until=2).failure
+    assert capfd.readouterr() == ("", "")

@@ -34,8 +34,11 @@ STEPS_BETWEEN_RESTARTS = 1000
 """Where a solution is a straight line, LSODA never revises the stiffness that it met at a singular start."""
 GREATEST_COEFFICIENT = 1e8
 """After a singular start, a flow sets out where its coefficients are within this factor of their later size."""
-FIRST_STEP = 0.1
-"""There, LSODA's own first step may be far too long. This share of the fastest time scale is safe."""
+FIRST_STEP = 1e-5
+"""As a share of the time in which the state would change by its own size. LSODA's own choice is far too long after a
+singular start, and overflows to zero at extreme scales."""
+SHORTEST_STEP = 16
+"""In units of the last digit of the time. At a step that the time cannot resolve, older LSODA writes to the output."""
 REMEMBERED_STEPS = 80
 """More than the delays and the memory of an iteration can span."""
 
@@ -54,6 +57,11 @@ class OutOfSteps(Stopped):
 def _require_bounded(states: Any, advice: str = "") -> None:
     if not (size := abs(np.asarray(states)).max()) < HUGE:
         raise Stopped(("the solution is not a number" if np.isnan(size) else "the solution diverges") + advice)
+
+
+def _require_resolved(time: float, step: float) -> None:
+    if not step > SHORTEST_STEP * math.ulp(time):
+        raise Stopped("the solution changes faster than floating point resolves the time")
 
 
 def flow(evaluator: Evaluator, initial: States, times: Array, most_steps: int) -> Iterator[Moment]:
@@ -85,12 +93,17 @@ def _integrated(evaluator: Evaluator, initial: States, times: Array, most_steps:
         return np.ravel(evaluator.velocities(moment(time, flat)))
 
     def solver_from(time: float, flat: Array, step: float) -> Any:
-        first = min(step, times[-1] - time) or None
+        _require_resolved(time, step)
+        first = min(step, times[-1] - time)
         return LSODA(velocity, time, flat.copy(), times[-1], first_step=first, rtol=RELATIVE_TOLERANCE, atol=tolerance)
 
     yield moment(begin, state)
-    solver = solver_from(begin, state, min(begin - times[0], FIRST_STEP / abs(equations.weights_at(begin)).max()))
-    steps = 0
+    if len(times) == 1:
+        return
+    speed = abs(velocity(begin, state)).max() / (abs(state).max() + abs(rest).max() or 1.0)
+    if not equations.are_regular_at(times[0]):
+        speed = max(speed, abs(equations.weights_at(begin)).max())
+    solver, steps = solver_from(begin, state, FIRST_STEP / max(speed, 1 / (times[-1] - begin))), 0
     for time in times[1:]:
         while solver.t < time and abs(solver.y - rest).max() > ARRIVED * tolerance:
             if (steps := steps + 1) > most_steps:
@@ -99,6 +112,8 @@ def _integrated(evaluator: Evaluator, initial: States, times: Array, most_steps:
                 solver = solver_from(solver.t, solver.y, solver.step_size)
             solver.step()
             _require_bounded(solver.y)
+            if solver.status == "running":
+                _require_resolved(solver.t, solver.step_size)
             if solver.status == "failed":
                 raise Stopped("the integrator cannot go on")
         yield moment(time, solver.dense_output()(time) if solver.t >= time else rest)
