@@ -16,15 +16,11 @@ from typing import NamedTuple
 from lyapcert.exact.linear import Combination, Subspace
 from lyapcert.exact.scalars import Scalar
 from lyapcert.sdp.backends import Backend
-from lyapcert.sdp.faces import Face, Interior, forced_zeros, null_vectors
+from lyapcert.sdp.faces import Face, Interior, examine, forced_zeros
 from lyapcert.sdp.lmi import SCALE, Lmi, Position, Row, at_rate, congruence, variable_of
-from lyapcert.sdp.numeric import Numeric
-from lyapcert.sdp.tolerances import NOISE_LEVEL
 
 _MOST_SOLVES = 12
 """Each lowers at least one diagonal. A reduction that takes more has guessed wrong."""
-_CLEARLY_NEGATIVE = -1e3 * NOISE_LEVEL
-"""Such a margin is no error of the solver, so no other basis or guess is worth trying."""
 
 
 class Series(NamedTuple):
@@ -95,14 +91,11 @@ class LeadingOrder:
                 self.is_infeasible = not guesses
                 return
             lmi = Lmi({at: reduced for at, entry in self._leading_matrix() if (reduced := self.reduced(entry))})
-            numeric = Numeric(lmi, self.backend)
-            if (margin := numeric.margin()) is None:
+            if (found := examine(Face(lmi, self.solved), self.backend)) is None or found.is_strict():
+                self.interior = found
                 return
-            if margin.value > NOISE_LEVEL:
-                self.interior = Interior(Face(lmi, self.solved), numeric, margin)
-                return
-            self.is_infeasible = not guesses and margin.value < _CLEARLY_NEGATIVE
-            if self.is_infeasible or not guessing or not (vectors := null_vectors(numeric, margin, self.units)):
+            self.is_infeasible = not guesses and found.is_empty()
+            if not guessing or not (vectors := found.null_vectors(self.units)):
                 return
             self._lower_diagonals(vectors)
 

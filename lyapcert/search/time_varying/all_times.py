@@ -13,20 +13,19 @@ from dataclasses import replace
 from flint import fmpq
 
 from lyapcert.checker.kernel import Unproved, verify
-from lyapcert.checker.proof import Claim
 from lyapcert.errors import CertificateError
 from lyapcert.exact.budget import metered
 from lyapcert.exact.linear import Combination
 from lyapcert.exact.scalars import Unsupported, to_float
-from lyapcert.sdp.asymptotic import LeadingOrder
 from lyapcert.sdp.bracket import bisect
 from lyapcert.search.lmi import Argument
-from lyapcert.search.time_varying.expansion import Expansion
 from lyapcert.search.time_varying.offsets import with_offset
 from lyapcert.search.time_varying.sampled import SampledProblem
 
 _ROUNDS = 3
 """Of cuts, for one start. Where more are needed, a later start has a simpler proof."""
+_ROUNDING = 1 + 1e-12
+"""Lets an equality of two floats pass, so that the checker decides it."""
 _LATEST_START = 2**200
 _MOST_OVERRUNS = 3
 """Each proof that uses up the checker's budget costs seconds."""
@@ -37,15 +36,19 @@ _EARLY_BITS, _BISECTIONS = 4, 4
 
 
 class AllTimes:
-    """Completes the proof of a claim on one face. Unknowns get terms down to `depth` below their leading power."""
+    """Completes the proof of a claim on one face, from the candidates of a sampled problem."""
 
-    def __init__(self, expansion: Expansion, face: LeadingOrder, claim: Claim, depth: fmpq | None) -> None:
-        self.expansion, self.rate, self.claim = expansion, face.rate, claim
-        self.refutations: list[float] = []
+    def __init__(self, sampled: SampledProblem) -> None:
+        self.sampled, self.expansion, self.rate, self.claim = (
+            sampled,
+            sampled.expansion,
+            sampled.face.rate,
+            sampled.claim,
+        )
+        self.refutations = sampled.cuts
         """The times at which the checker found candidates false."""
         self.overruns = 0
         """How many candidates used up the checker's budget. After one, only the leading order is still tried."""
-        self.sampled = SampledProblem(expansion, face, claim, depth, self.refutations)
 
     def from_one_of(self, starts: Iterable[fmpq]) -> Argument | None:
         """A proof from the first of these starts that has one."""
@@ -55,7 +58,7 @@ class AllTimes:
         """A proof from some start, however late: the leading terms alone are one, as their matrix is definite."""
         point, start = self.sampled.leading_solution(), earliest
         while point and start < _LATEST_START and self.overruns < _MOST_OVERRUNS:
-            if found := self._verified(point, start):
+            if self._is_fast_enough(start) and (found := self._verified(point, start)):
                 return self._brought_forward(found)
             failed = max([float(start), *self.refutations[-1:], 0.5])
             start = fmpq(2) ** math.ceil(math.log2(failed) * (_STRIDE if failed > _LARGE_TIME else 1) + 1)
@@ -79,8 +82,16 @@ class AllTimes:
             bisect(has_proof, bits, _EARLY_BITS, middle=middle, steps=_BISECTIONS)
         return proofs[-1]
 
+    def _is_fast_enough(self, start: fmpq) -> bool:
+        """Whether, at the start, a contraction c s^-g with g < 1 has overtaken the p/s that a claim of s^-p needs."""
+        ansatz, s = self.expansion.ansatz, float(start + self.claim.shift)
+        if self.claim.decay != "polynomial" or ansatz.decays_polynomially:
+            return True
+        needed = to_float(self.claim.rate - ansatz.weight_exponent)
+        return to_float(self.rate) * s ** float(1 - ansatz.contraction_exponent) * _ROUNDING >= needed
+
     def _from(self, start: fmpq) -> Argument | None:
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if self._is_fast_enough(start) else 0):
             known = len(self.refutations)
             for point in () if self.overruns else self.sampled.candidates(start):
                 if (found := self._verified(point, start)) or self.overruns:
@@ -91,10 +102,9 @@ class AllTimes:
 
     def _verified(self, point: Combination, start: fmpq) -> Argument | None:
         """The proof with these coefficients, if the checker accepts it from this start."""
-        system, proof = self.expansion.system, self.expansion.proof(point, self.rate)
-        claim: Claim | None = replace(self.claim, start=start)
-        if claim and proof.noise:
-            claim = with_offset(system, proof, claim, self.expansion.ansatz.contraction_exponent)
+        system, g = self.expansion.system, self.expansion.ansatz.contraction_exponent
+        proof, bare = self.expansion.argument(point, self.rate, replace(self.claim, start=start))
+        claim = with_offset(system, proof, bare, g) if proof.noise else bare
         try:
             if claim is not None:
                 with metered():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from flint import fmpq
@@ -14,6 +15,16 @@ from lyapcert.search.time_varying.differential import WEIGHT, DifferentialLmi
 from lyapcert.search.time_varying.exponents import ExponentLattice
 
 
+class Family(Enum):
+    """The terms that V may have, from the fewest."""
+
+    MEASURE = auto()
+    """V is a multiple of the measure."""
+    PLAIN = auto()
+    """V has the states and what the measure reads, as in textbooks."""
+    WHOLE = auto()
+
+
 @dataclass(frozen=True)
 class Ansatz:
     """V >= s^weight_exponent * measure and A(V) <= noise - rate * s^-contraction_exponent * V."""
@@ -22,13 +33,18 @@ class Ansatz:
     """0 for an exponential decay, 1 for a polynomial one, and anything else below 1 for a stretched one."""
     weight_exponent: fmpq = ZERO
     width: int = 1
-    """1 for the usual powers, and 2 for one more on each side and a finer lattice."""
+    """1 for the usual powers, and 2 for more on each side and a finer lattice."""
     given_order: fmpq | None = None
     """For a given V, the power of s by which it is taken to exceed the measure."""
     given_weight: bool = False
     """The weight has the form of the given V's own factor on the measure, such as k (k + 2), and is no plain power."""
-    plain: bool = False
-    """V has only the states and what the measure reads, as in textbooks."""
+    free_weight: bool = False
+    """The weight has lower powers too, as t (t - 1) has."""
+    family: Family = Family.WHOLE
+    squares_only: bool = False
+    """V is the weight times the measure plus squares, so that its lower bound needs no inequality of the class."""
+    two_stages: bool = False
+    """There is also a second function W, and the rate of the contraction is the speed at which W follows V."""
     polynomial: bool = False
     """V has no negative power, so that it can start at s = 0."""
     lag: int = 0
@@ -49,7 +65,7 @@ class Monomial(NamedTuple):
 
 def monomials(system: System, equations: DifferentialLmi, lattice: ExponentLattice, ansatz: Ansatz) -> list[Monomial]:
     """The weight's, then V's, then the multipliers', each from the high powers down so that equalities fix low ones."""
-    in_v = [e + ansatz.weight_exponent for e in exponents_in_v(lattice, ansatz.width)]
+    in_v = [e + ansatz.weight_exponent for e in exponents_in_v(system, lattice, ansatz.width)]
     in_multipliers = [e + ansatz.weight_exponent for e in _exponents_in_multipliers(system, lattice, ansatz.width)]
     if not ansatz.decays_polynomially:
         # Multipliers must also match the contraction times V.
@@ -68,25 +84,28 @@ def monomials(system: System, equations: DifferentialLmi, lattice: ExponentLatti
 
     found = [Monomial(index, exponent) for index in equations.free() for exponent in exponents(index)]
     found.sort(key=lambda monomial: (not equations.is_in_v(monomial.unknown), -monomial.exponent))
-    return [Monomial(WEIGHT, ansatz.weight_exponent), *found]
+    lower = [e for e in in_v if ZERO <= e < ansatz.weight_exponent and ansatz.free_weight]
+    return [*(Monomial(WEIGHT, exponent) for exponent in (ansatz.weight_exponent, *lower)), *found]
 
 
-def exponents_in_v(lattice: ExponentLattice, width: int) -> list[fmpq]:
-    """The exponents in V, relative to the weight's, from the top.
-
-    With constant equations they are 0, -1 and -2, as for f - f*, <x - x*, x'> and |x - x*|^2 in Nesterov's flow. A
-    coefficient that grows like t^a puts terms lower by a, and one that falls puts them higher.
-    """
-    growth, fall = _extreme_orders(lattice)
-    return lattice.between(-growth - 1 - width, fall + width - 1, terms=width)
+def exponents_in_v(system: System, lattice: ExponentLattice, width: int) -> list[fmpq]:
+    """The exponents in V, relative to the weight's, from the top."""
+    lowest, highest = _span(system, lattice, width)
+    return lattice.between(lowest, highest, terms=width)
 
 
 def _exponents_in_multipliers(system: System, lattice: ExponentLattice, width: int) -> list[fmpq]:
     """Those of V, of its derivative and of its products with the coefficients. Noise enters with their squares."""
-    growth, fall = _extreme_orders(lattice)
-    return lattice.between(-growth - 2 - width, fall + growth + width - 1, terms=width + system.noisy)
+    lowest, highest = _span(system, lattice, width)
+    return lattice.between(lowest - 1, highest + max((*lattice.orders, ZERO)), terms=width + system.noisy)
 
 
-def _extreme_orders(lattice: ExponentLattice) -> tuple[fmpq, fmpq]:
-    """How fast a coefficient grows, and how fast one falls. 1/t does not count, as it acts like a derivative."""
-    return max((*lattice.orders, ZERO)), max((*(-order for order in lattice.orders if order != -1), ZERO))
+def _span(system: System, lattice: ExponentLattice, width: int) -> tuple[fmpq, fmpq]:
+    """The lowest and the highest exponent in V, relative to the weight's.
+
+    With constant equations they are -2 and 0, as for |x - x*|^2 and f - f* in Nesterov's flow. A coefficient that grows
+    like t^a puts terms lower by a, and one that falls puts them higher; 1/t does not count, as it acts like a
+    derivative. The wider span has a power more for each state, since a state that drives others may be that much smaller.
+    """
+    growth, fall = max((*lattice.orders, ZERO)), max((*(-order for order in lattice.orders if order != -1), ZERO))
+    return -growth - 1 - width, fall + (width - 1) * len(system.dynamics.states)

@@ -12,9 +12,9 @@ from enum import Enum, auto
 
 from flint import fmpq
 
-from lyapcert.checker.proof import Claim
-from lyapcert.exact.linear import ZERO
-from lyapcert.exact.scalars import Scalar
+from lyapcert.checker.proof import Claim, Proof
+from lyapcert.exact.linear import ONE, ZERO
+from lyapcert.exact.scalars import Scalar, leading, to_float
 from lyapcert.model.clock import Clock
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.rates import maximise_rate
@@ -57,6 +57,15 @@ class AsymptoticRate:
     noise_order: fmpq | None = None
     """The noise is like s to this power. None if there is none."""
 
+    @classmethod
+    def of(cls, proof: Proof) -> tuple[AsymptoticRate, Scalar]:
+        """That of a proof, with its exact contraction. A weight s^p counts as a contraction p/s."""
+        order, contraction = leading(proof.contraction) if proof.contraction else (-ONE, ZERO)
+        growth = leading(proof.weight)[0]
+        contraction = contraction + growth if order == -1 else contraction
+        noise_order = leading(proof.noise)[0] - growth if proof.noise else None
+        return cls(Ansatz(-order), to_float(contraction), noise_order), contraction
+
     @property
     def noise_exponent(self) -> fmpq | None:
         """The noise's share of the bound, noise/contraction, falls like s to the minus this. None without noise."""
@@ -73,6 +82,12 @@ class AsymptoticRate:
         if (exponent := self.noise_exponent) is None or exponent <= 0:
             return False
         return not self.ansatz.decays_polynomially or float(exponent) < self.contraction * _BELOW
+
+    @property
+    def is_resonant(self) -> bool:
+        """Whether the contraction's exponent just equals the noise's, so that the bound has a logarithm."""
+        exponent = float(self.noise_exponent or 0)
+        return self.ansatz.decays_polynomially and self.contraction * _BELOW <= exponent <= self.contraction / _BELOW
 
     @property
     def value(self) -> float:
@@ -120,6 +135,9 @@ def best_asymptotic_rate(
             return best_asymptotic_rate(expansion, upper, Goal.REACH_A_FLOOR, backend)
         best, target = found, found.value * _JUST_ABOVE
         found = reaching(target) if target < (scale or _GREATEST_EXPONENT) else None
+    if best and best.is_resonant:
+        # Any more contraction, at the same order of the noise, would spare the logarithm.
+        return _best_on_face(expansion, decimal(target, _TARGET_DIGITS), best.noise_order, backend) or best
     return best
 
 

@@ -20,6 +20,7 @@ from lyapcert.model.system import System
 from lyapcert.sdp.faces import presolve
 from lyapcert.sdp.lmi import Lmi, Row
 from lyapcert.search.lmi import DECREASE, SIGNS, ProofLmi, Unknown
+from lyapcert.search.time_varying.second_stage import add_to_stages, block_of, has_two_stages
 
 WEIGHT = 0
 """The index of the weight among the unknowns. The terms of V follow, and then the multipliers."""
@@ -58,7 +59,7 @@ class DifferentialLmi:
         return [index for index in left if index != WEIGHT]
 
     def is_in_v(self, index: int) -> bool:
-        """Whether the unknown is a coefficient of V."""
+        """Whether the unknown is a coefficient of V, or of the W of a second stage."""
         return self.unknowns[index].field == "lyapunov"
 
 
@@ -79,7 +80,10 @@ def differential_lmi(system: System, found: list[Unknown]) -> DifferentialLmi | 
         return DifferentialLmi(found, Lmi(entries, equalities), solved.reduce(noise), solved)
     # Terms of V that are tied together become one piece, such as |x + t x'/2|^2, and all starts again.
     in_v = [index for index, unknown in enumerate(found) if unknown.field == "lyapunov"]
-    pieces = [sum((found[i].piece * x for i, x in vector.items()), Form()) for vector in relations.basis(in_v)]
+    pieces = [
+        replace(found[min(vector)], piece=sum((found[i].piece * x for i, x in vector.items()), Form()))
+        for vector in relations.basis(in_v)
+    ]
     if not pieces:
         return None
     multipliers = [
@@ -87,19 +91,22 @@ def differential_lmi(system: System, found: list[Unknown]) -> DifferentialLmi | 
         for index, unknown in enumerate(found)
         if index > in_v[-1] and (not unknown.signed or Row(SIGNS, index) in rows)
     ]
-    return differential_lmi(system, [found[WEIGHT], *(replace(found[in_v[0]], piece=x) for x in pieces), *multipliers])
+    return differential_lmi(system, [found[WEIGHT], *pieces, *multipliers])
 
 
 def _assembled(system: System, found: list[Unknown]) -> Lmi:
     builder = ProofLmi(system)
     for index, unknown in enumerate(found):
-        builder.add_unknown(Role.VALUE.key(index), unknown, rate_key=Role.CONTRACTED.key(index))
+        if has_two_stages(found):
+            add_to_stages(builder, Role.VALUE.key(index), unknown, Role.CONTRACTED.key(index))
+        else:
+            builder.add_unknown(Role.VALUE.key(index), unknown, rate_key=Role.CONTRACTED.key(index))
         if unknown.signed:
             builder.add_sign(index, Role.VALUE.key(index))
         if unknown.field == "lyapunov":
             # The product rule is A(u piece) = u A(piece) + A(u) next(piece), and u = t has A(u) = 1.
             following = system.generator(unknown.piece * time()) - system.generator(unknown.piece) * time()
-            builder.add_form(DECREASE, Role.CHANGE.key(index), -following)
+            builder.add_form(block_of(unknown, DECREASE), Role.CHANGE.key(index), -following)
     return builder.lmi()
 
 

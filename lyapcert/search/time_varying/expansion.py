@@ -14,7 +14,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from lyapcert.checker.obligations import blocks
-from lyapcert.checker.proof import Proof
+from lyapcert.checker.proof import Claim
 from lyapcert.exact.elementary import time
 from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.scalars import Scalar, is_constant, leading, series, shifts, sign
@@ -22,11 +22,12 @@ from lyapcert.model.system import System
 from lyapcert.sdp.asymptotic import LeadingOrder, Series, in_basis, leading_order
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.lmi import Position, times_rate
-from lyapcert.search.lmi import proof_of
+from lyapcert.search.lmi import Argument, proof_of
 from lyapcert.search.scales import directions
 from lyapcert.search.time_varying.ansatz import Ansatz, monomials
 from lyapcert.search.time_varying.differential import DifferentialLmi, Role
 from lyapcert.search.time_varying.exponents import ExponentLattice
+from lyapcert.search.time_varying.second_stage import for_w, two_stage_argument
 
 _DEPTH = 6
 """How many powers below those of the unknowns an infinite series is followed, so that it serves at finite times."""
@@ -95,8 +96,8 @@ class Expansion:
         top = face.top(self.noise)
         return None if top is None else fmpq(top, self.denominator) - self.ansatz.weight_exponent
 
-    def proof(self, point: Mapping[int, Scalar], rate: Scalar) -> Proof:
-        """The proof with these coefficients, in exact functions of time."""
+    def argument(self, point: Mapping[int, Scalar], rate: Scalar, claim: Claim) -> Argument:
+        """The proof of the claim with these coefficients, in exact functions of time. The noise is not yet absorbed."""
         equations, contraction = self.equations, rate * self.lattice.power(-self.ansatz.contraction_exponent)
         # A given V stays as it was typed.
         given = point.get(self.variables_of_v[0], ZERO) if self.ansatz.given_order is not None else ZERO
@@ -110,11 +111,14 @@ class Expansion:
             values[Role.CONTRACTED.key(index)] = contraction * functions[index]
             values[Role.CHANGE.key(index)] = self.system.clock.change(functions[index])
         completed = Role.VALUE.part(equations.solved.complete(values))
-        return proof_of(equations.unknowns, completed, contraction, equations.noise.at(values))
+        if self.ansatz.two_stages:
+            return two_stage_argument(equations.unknowns, completed, contraction, claim)
+        return proof_of(equations.unknowns, completed, contraction, equations.noise.at(values)), claim
 
     @cached_property
     def _by_scale(self) -> dict[Position, Series]:
-        return in_basis(self.entries, directions(self.system))
+        basis = list(directions(self.system))
+        return in_basis(self.entries, [*basis, *map(for_w, basis)] if self.ansatz.two_stages else basis)
 
     def _whole(self, exponent: fmpq) -> int:
         return int((exponent * self.denominator).floor())

@@ -11,11 +11,12 @@ from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar, leading
 from lyapcert.model.forms import Form
 from lyapcert.model.system import System
-from lyapcert.search.lmi import nested_unknowns
-from lyapcert.search.time_varying.ansatz import Ansatz
+from lyapcert.search.lmi import nested_unknowns, unknowns
+from lyapcert.search.time_varying.ansatz import Ansatz, Family
 from lyapcert.search.time_varying.differential import DifferentialLmi, differential_lmi
 from lyapcert.search.time_varying.expansion import Expansion
 from lyapcert.search.time_varying.exponents import exponent_lattice
+from lyapcert.search.time_varying.second_stage import in_two_stages
 
 
 class Families:
@@ -24,30 +25,41 @@ class Families:
     def __init__(self, system: System) -> None:
         self.system, self.lattice = system, exponent_lattice(system)
         self._unknowns = nested_unknowns(system)
-        self.has_plain_family = len(self._unknowns) > 1
-        """Whether the textbook's family is smaller than the whole."""
+        self.nested = (Family.PLAIN, Family.WHOLE)[-len(self._unknowns) :]
+        """The families that the search tries, the smaller first. The plain one is left out if it is the whole."""
         self.expansion = cache(self._expansion)
         self._differential = cache(self._differential_lmi)
 
     def is_empty(self) -> bool:
         """Whether the structure of the problem alone rules out every V."""
-        return self._differential(False, ONE) is None
+        return self._differential(Family.WHOLE, False, False, ONE) is None
 
     def given_orders(self) -> list[fmpq]:
-        """The powers of s by which a given V may exceed the measure, from the top: those of its terms, if any."""
-        orders = {leading(x)[0] for x in (self.system.given or Form()).values()}
+        """The powers of s by which a given V, or its W, may exceed the measure, from the top: those of its terms."""
+        orders = {leading(x)[0] for x in (self.system.given_second or self.system.given or Form()).values()}
         of_measure = max((leading(x)[0] for x in self.system.measure.values()), default=ZERO)
         return [order - of_measure for order in sorted(orders, reverse=True)]
 
     def _expansion(self, ansatz: Ansatz) -> Expansion | None:
         factor = self._given_weight(ansatz.given_order) if ansatz.given_weight else ONE
-        if factor is None or (equations := self._differential(ansatz.plain, factor)) is None:
+        equations = factor and self._differential(ansatz.family, ansatz.squares_only, ansatz.two_stages, factor)
+        if not equations:
             return None
         return Expansion(self.system, equations, replace(self.lattice, shift=self.lattice.shift - ansatz.lag), ansatz)
 
-    def _differential_lmi(self, plain: bool, weight_factor: Scalar) -> DifferentialLmi | None:
-        weight, *others = self._unknowns[0 if plain else -1]
-        return differential_lmi(self.system, [replace(weight, piece=weight_factor), *others])
+    def _differential_lmi(
+        self, family: Family, squares_only: bool, two_stages: bool, weight_factor: Scalar
+    ) -> DifferentialLmi | None:
+        system = self.system
+        if family is not Family.MEASURE:
+            weight, *others = self._unknowns[0 if family is Family.PLAIN else -1]
+        elif system.measure.keys() <= system.motions.keys():
+            weight, *others = unknowns(system, [system.measure], only_relevant=True)
+        else:
+            return None
+        others = [one for one in others if not (squares_only and one.field == "lower_bound" and one.signed)]
+        found = [replace(weight, piece=weight_factor), *others]
+        return differential_lmi(system, in_two_stages(system, found) if two_stages else found)
 
     def _given_weight(self, order: fmpq | None) -> Scalar | None:
         """The given V's factor on the measure over its leading term, if it has this order and is no plain power."""

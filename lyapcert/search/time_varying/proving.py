@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import takewhile
 
 from flint import fmpq
 
@@ -21,6 +21,7 @@ from lyapcert.search.time_varying.ansatz import Ansatz
 from lyapcert.search.time_varying.asymptotic_rate import AsymptoticRate
 from lyapcert.search.time_varying.expansion import Expansion
 from lyapcert.search.time_varying.families import Families
+from lyapcert.search.time_varying.sampled import SampledProblem
 
 _EARLY_STARTS = (1, 4, 16)
 """Tried after the earliest possible start. Later ones are left to the slower search of `AllTimes.from_late_start`."""
@@ -28,49 +29,56 @@ _MOST_DELAYS = 40
 """The earliest start is looked for at each whole time up to 16, and then at doublings up to about 1e8."""
 _GREATEST_WEIGHT_EXPONENT = 100
 """A greater rate stays in the contraction, where it does not raise the degree of the checker's polynomials."""
+_SPEEDS = (fmpq(1, 64), fmpq(1, 8), fmpq(1, 2), ONE)
+"""For the c of a second stage. The constant of the bound grows like 1/c, and gains little beyond 1."""
 _NEGLIGIBLE = fmpq(1, 20)
 """Noise that lies this much below the order at which it would cost a logarithm changes only a constant."""
 
 
-class _Attempt(NamedTuple):
-    """A proof to complete, and the starts that it is worth."""
-
-    completion: AllTimes
-    starts: list[fmpq]
-
-
 def prove(families: Families, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> Argument | None:
     """A proof with this exact contraction, and with the kind of decay and the noise of the asymptotic rate."""
-    # The whole family is slow to sample, and worth it only where the plain one does not even hold at infinity.
-    for plain in (True, False) if families.has_plain_family else (False,):
-        completions = []
-        for completion, starts in _attempts(families, asymptotic, contraction, plain, task):
-            task.progress(f"proving the rate {text(completion.claim.rate)} from an early start")
-            if found := completion.from_one_of(starts):
-                return found
-            completions.append(completion)
+    system, weighted = task.system, weighted_ansatz(families, asymptotic.ansatz, contraction)
+    for family in families.nested:
+        general, completions = replace(weighted, family=family), []
+        for ansatz in (*special_ansatzes(families, general, contraction), general):
+            if sampled := sampled_problem(families, ansatz, asymptotic, contraction, task):
+                completions.append(completion := AllTimes(sampled))
+                task.progress(f"proving the rate {text(sampled.claim.rate)} from an early start")
+                # A special ansatz serves for its short V, so it gets only the first start.
+                starts = early_starts(sampled)
+                if found := completion.from_one_of(starts if ansatz is general else starts[:1]):
+                    return found
         for completion in reversed(completions):
             task.progress(f"proving the rate {text(completion.claim.rate)} from a late start")
-            if found := completion.from_late_start(_earliest_start(task.system, completion.claim.shift, False)):
+            if found := completion.from_late_start(earliest_start(system, completion.claim.shift, False)):
                 return found
+        # The whole family is slow to sample, and worth it only where the plain one does not even hold at infinity.
         if completions:
             break
     return None
 
 
-def _attempts(
-    families: Families, asymptotic: AsymptoticRate, contraction: Scalar, plain: bool, task: Task
-) -> Iterator[_Attempt]:
-    """The ansatzes that hold at infinity. A special one serves for its short V, so it gets only the first start."""
-    system, weight_exponent = task.system, _weight_exponent(families, asymptotic.ansatz, contraction)
-    general = replace(asymptotic.ansatz, weight_exponent=weight_exponent, plain=plain)
-    for ansatz in (*_special_ansatzes(families, general, contraction), general):
-        expansion = families.expansion(ansatz)
-        if expansion and (face := _face(expansion, asymptotic, contraction, task)).interior:
-            claim = replace(asymptotic.claim(contraction, system.clock), shift=expansion.lattice.shift)
-            first = _earliest_start(system, claim.shift, _is_finite_at_origin(system, ansatz))
-            later = [fmpq(start) for start in _EARLY_STARTS if start > first and ansatz is general]
-            yield _Attempt(AllTimes(expansion, face, claim, _lower_powers(expansion)), [first, *later])
+def sampled_problem(
+    families: Families, ansatz: Ansatz, asymptotic: AsymptoticRate, contraction: Scalar, task: Task
+) -> SampledProblem | None:
+    """The problem at finite times under this ansatz, if the contraction holds under it at infinity."""
+    expansion = families.expansion(ansatz)
+    if not expansion or not (face := _face(expansion, asymptotic, contraction, task)):
+        return None
+    claim = replace(asymptotic.claim(contraction, task.system.clock), shift=expansion.lattice.shift)
+    return SampledProblem(expansion, face, claim, _lower_powers(expansion))
+
+
+def early_starts(sampled: SampledProblem) -> list[fmpq]:
+    """The earliest start that the equations and the ansatz allow, and a few later ones."""
+    system, ansatz = sampled.expansion.system, sampled.expansion.ansatz
+    first = earliest_start(system, sampled.claim.shift, _is_finite_at_origin(system, ansatz))
+    return [first, *(fmpq(start) for start in _EARLY_STARTS if start > first)]
+
+
+def weighted_ansatz(families: Families, ansatz: Ansatz, contraction: Scalar) -> Ansatz:
+    """The ansatz with the power of s that suits this contraction in its weight."""
+    return replace(ansatz, weight_exponent=_weight_exponent(families, ansatz, contraction))
 
 
 def _weight_exponent(families: Families, ansatz: Ansatz, contraction: Scalar) -> fmpq:
@@ -84,7 +92,7 @@ def _weight_exponent(families: Families, ansatz: Ansatz, contraction: Scalar) ->
     return contraction if shifts(families.system.clock.next(lattice.power(contraction))) <= {lattice.shift} else ZERO
 
 
-def _special_ansatzes(families: Families, general: Ansatz, contraction: Scalar) -> Iterator[Ansatz]:
+def special_ansatzes(families: Families, general: Ansatz, contraction: Scalar) -> Iterator[Ansatz]:
     """Narrower forms of the general ansatz, in which a proof can start at once and reads like a textbook's."""
     step, lattice = families.system.clock.step, families.lattice
     if general.given_order is not None:
@@ -96,9 +104,11 @@ def _special_ansatzes(families: Families, general: Ansatz, contraction: Scalar) 
         yield replace(general, polynomial=True)
 
 
-def _face(expansion: Expansion, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> LeadingOrder:
-    """The face at infinity on which the proof is completed."""
+def _face(expansion: Expansion, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> LeadingOrder | None:
+    """The face at infinity on which the proof is completed, if one has a definite leading matrix."""
     ansatz = expansion.ansatz
+    if ansatz.two_stages:
+        return _fastest_second_stage(expansion, task)
     # Whatever of a polynomial rate is in the weight need not be contracted.
     rate = max(contraction - ansatz.weight_exponent, ZERO) if ansatz.decays_polynomially else contraction
     face = expansion.at_infinity(rate, asymptotic.noise_order, task.backend)
@@ -106,7 +116,15 @@ def _face(expansion: Expansion, asymptotic: AsymptoticRate, contraction: Scalar,
     outruns_noise = ansatz.decays_polynomially and asymptotic.tends_to_zero and not asymptotic.is_limited_by_noise
     if is_only_bounded or outruns_noise:
         face = _with_less_noise(expansion, face, -1 - contraction - _NEGLIGIBLE)
-    return _with_fewer_unknowns(expansion, face) if face.interior and _mixes_radicals(expansion) else face
+    if not face.interior:
+        return None
+    return _with_fewer_unknowns(expansion, face) if _mixes_radicals(expansion) else face
+
+
+def _fastest_second_stage(expansion: Expansion, task: Task) -> LeadingOrder | None:
+    """The face with the greatest speed c that holds. A smaller c serves with V times the ratio, so it fails last."""
+    faces = (expansion.at_infinity(speed, None, task.backend) for speed in _SPEEDS)
+    return [None, *takewhile(lambda face: face.interior, faces)][-1]
 
 
 def _with_less_noise(expansion: Expansion, face: LeadingOrder, order: Scalar) -> LeadingOrder:
@@ -160,7 +178,7 @@ def _is_finite_at_origin(system: System, ansatz: Ansatz) -> bool:
     return not ansatz.decays_polynomially and not system.clock.imposes_at_start
 
 
-def _earliest_start(system: System, shift: fmpq, may_be_origin: bool) -> fmpq:
+def earliest_start(system: System, shift: fmpq, may_be_origin: bool) -> fmpq:
     """The first whole time after which the equations make sense, and at which solutions of interest can begin."""
     dynamics = system.dynamics
 

@@ -60,15 +60,14 @@ _INSIDE = (_Rounding(0.05, [1e-2, 1e-4]), _Rounding(0.5, [1e-5]))
 
 
 class SampledProblem:
-    """The LMI on a face at infinity, at finite times. `cuts` are further times, to which the caller may add."""
+    """The LMI on a face at infinity, at finite times. Unknowns get terms down to `depth` below their leading power."""
 
-    def __init__(
-        self, expansion: Expansion, face: LeadingOrder, claim: Claim, depth: fmpq | None, cuts: Sequence[float]
-    ) -> None:
+    def __init__(self, expansion: Expansion, face: LeadingOrder, claim: Claim, depth: fmpq | None) -> None:
         if face.interior is None:
             raise ValueError("the leading order must be definite")
-        self.expansion, self.face, self.leading, self.cuts = expansion, face, face.interior, cuts
-        self.shift = claim.shift
+        self.expansion, self.face, self.leading, self.claim = expansion, face, face.interior, claim
+        self.cuts: list[float] = []
+        """Further times to sample, which the caller adds."""
         self.solved = face.solved if depth is None else self._truncated(depth)
         self.series = {position: self._on_face(series) for position, series in face.entries.items()}
         self.noise = [x for _, x in self._on_face(expansion.noise)]
@@ -141,7 +140,7 @@ class SampledProblem:
         return float(numeric.row(self.floor) @ choice[0] / choice[0][numeric.variables.index(SCALE)])
 
     def _numeric(self, start: fmpq, solved: Subspace) -> Numeric:
-        first, denominator = float(start + self.shift), self.expansion.denominator
+        first, denominator = float(start + self.claim.shift), self.expansion.denominator
         series = {
             position: floats
             for position, terms in self.series.items()
@@ -156,12 +155,12 @@ class SampledProblem:
         low, high = first or _NEAREST / 10**decades, max(first, 1.0) * _FARTHEST * 10**decades
         near = np.geomspace(low, high, _TIMES + round(decades)).tolist()
         far = [high * 10**x for x in (_FAR_DECADES if self.expansion.denominator == 1 else _FRACTIONAL_FAR_DECADES)]
-        cuts = {s for time in self.cuts[-_MOST_CUTS:] if (s := time + float(self.shift)) > first}
+        cuts = {s for time in self.cuts[-_MOST_CUTS:] if (s := time + float(self.claim.shift)) > first}
         return [*near, *far, *cuts]
 
     def _preference(self, start: fmpq) -> Preference:
         """First the floor; then the constants of the bound, which are V at the start and the noise; then few terms."""
-        expansion, s = self.expansion, float(start + self.shift)
+        expansion, s = self.expansion, float(start + self.claim.shift)
         at_start: dict[int, Combination] = {}
         for variable in expansion.variables_of_v:
             index, exponent = expansion.monomials[variable]

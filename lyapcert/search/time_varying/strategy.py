@@ -16,12 +16,13 @@ from lyapcert.sdp.recognition import decimal, quadratic_irrational, recognised
 from lyapcert.search.linearised import is_flat
 from lyapcert.search.lmi import Argument
 from lyapcert.search.ranking import Merit
-from lyapcert.search.strategy import Strategy, is_autonomous
+from lyapcert.search.strategy import Strategy, Task, is_autonomous
 from lyapcert.search.time_varying.ansatz import Ansatz, exponents_in_v
 from lyapcert.search.time_varying.asymptotic_rate import AsymptoticRate, Goal, best_asymptotic_rate, is_reached
 from lyapcert.search.time_varying.families import Families
 from lyapcert.search.time_varying.frozen import Contraction, frozen_contraction
-from lyapcert.search.time_varying.proving import prove
+from lyapcert.search.time_varying.proving import prove, weighted_ansatz
+from lyapcert.search.time_varying.weaker import strengthened, weaker_system
 
 _WIDTHS = (1, 2)
 """The wider ansatz is slower, and is tried only where the usual one has no rate."""
@@ -64,18 +65,63 @@ class TimeVaryingStrategy(Strategy):
 
     def _attempts(self) -> Iterator[Argument | None]:
         """The outcome of each attempt in turn, from the best rate down."""
+        orders = self._families.given_orders()
+        if self.system.given_second is not None:
+            yield from (self._in_two_stages(Ansatz(ONE, given_order=order), order) for order in orders if order > 0)
+            return
         if not self._contractions:
             return
-        orders = self._families.given_orders()
         if orders and self._proves_only(order := orders[0]):
             yield self._prove(AsymptoticRate(Ansatz(ONE, given_order=order), float(order)), order)
         if best := self._best_at_infinity():
-            yield from (self._prove(best, rate) for rate in self._exact_contractions(best))
+            yield from self._at_rate(best)
             self.task.tried.append(
                 f"rate {best.value:.6g}, which seems to hold for large t, but no proof was completed"
             )
+            yield self._from_weaker_class()
         # A given V that gives no rate may still be shown not to increase.
         yield from (self._prove(AsymptoticRate(Ansatz(ONE, given_order=order), 0.0), ZERO) for order in orders)
+
+    def _at_rate(self, best: AsymptoticRate) -> Iterator[Argument | None]:
+        """Proofs with the best contraction if it can be recognised, and then with less."""
+        value, is_exponent = best.contraction, best.ansatz.decays_polynomially
+        if best.is_limited_by_noise and not is_exponent and self.system.clock.step:
+            # The rate is the same with half. Steps contract by less than their leading order says, and long so.
+            yield self._prove(best, decimal(value / 2, 2))
+        for exact in self._recognised(value):
+            yield self._prove(best, exact)
+            if is_exponent and self.system.given is None:
+                yield self._in_two_stages(best.ansatz, exact)
+        if best.is_limited_by_noise:
+            needed = best.value if is_exponent else 0.0
+            yield self._prove(best, decimal(needed + _SHARE_OF_SURPLUS * (value - needed), 3))
+        # A faster decay must outrun terms that are smaller by only a fractional power, so it needs more room.
+        for share, digits in _CONCESSIONS if is_exponent else _CONCESSIONS[1:]:
+            yield self._prove(best, decimal(value * (1 - share), digits))
+
+    def _recognised(self, value: float) -> list[Scalar]:
+        """The simple numbers that the value may be, the greatest first."""
+        lattice = self._families.lattice
+        units = [fmpq(1, lattice.denominator), *lattice.constants[:_MOST_UNITS]]
+        guesses = recognised(value, _NEAR_FRACTION, chance=_BY_CHANCE), recognised(value, _NEAR_MULTIPLE, units)
+        return sorted(
+            filter(None, set(guesses) if any(guesses) else [quadratic_irrational(value, _NEAR_IRRATIONAL)]),
+            reverse=True,
+        )
+
+    def _in_two_stages(self, ansatz: Ansatz, exponent: Scalar) -> Argument | None:
+        """A proof of an exponent that one V may only approach. All of it must be in the weight, and there is no noise."""
+        in_weight = weighted_ansatz(self._families, ansatz, exponent).weight_exponent
+        if self.system.noisy or self.system.problem.psd or in_weight != exponent:
+            return None
+        return self._prove(AsymptoticRate(replace(ansatz, two_stages=True), to_float(exponent)), exponent)
+
+    def _from_weaker_class(self) -> Argument | None:
+        """A proof that makes no use of strong convexity. Its rate is lower, and its start early."""
+        if weaker := weaker_system(self.system):
+            for argument in TimeVaryingStrategy(Task(weaker, self.backend, progress=self.task.progress)).propose():
+                return strengthened(argument, weaker, self.system)
+        return None
 
     def _prove(self, asymptotic: AsymptoticRate, contraction: Scalar) -> Argument | None:
         return prove(self._families, asymptotic, contraction, self.task)
@@ -118,7 +164,7 @@ class TimeVaryingStrategy(Strategy):
             expansion = self._families.expansion(Ansatz(exponent, width=width, given_order=order))
             if expansion and (found := best_asymptotic_rate(expansion, limit, goal, self.backend)):
                 return found
-        powers = exponents_in_v(self._families.lattice, _WIDTHS[-1])
+        powers = exponents_in_v(self.system, self._families.lattice, _WIDTHS[-1])
         within = (
             "the given V" if self.system.given else f"powers from {powers[-1]} to {powers[0]} in the coefficients of V"
         )
@@ -126,22 +172,3 @@ class TimeVaryingStrategy(Strategy):
             decay = AsymptoticRate(Ansatz(exponent), 1.0).claim(ONE, self.system.clock).decay
             self.task.tried.append(f"{decay} decay, with {within}")
         return None
-
-    def _exact_contractions(self, best: AsymptoticRate) -> Iterator[Scalar]:
-        """The contractions to try: the best one if it can be recognised, and then less."""
-        value, lattice, is_exponent = best.contraction, self._families.lattice, best.ansatz.decays_polynomially
-        if best.is_limited_by_noise and not is_exponent and self.system.clock.step:
-            # The rate is the same with half. Steps contract by less than their leading order says, and long so.
-            yield decimal(value / 2, 2)
-        units = [fmpq(1, lattice.denominator), *lattice.constants[:_MOST_UNITS]]
-        guesses = recognised(value, _NEAR_FRACTION, chance=_BY_CHANCE), recognised(value, _NEAR_MULTIPLE, units)
-        if any(guesses):
-            yield from sorted(set(filter(None, guesses)), reverse=True)
-        elif irrational := quadratic_irrational(value, _NEAR_IRRATIONAL):
-            yield irrational
-        if best.is_limited_by_noise:
-            needed = best.value if is_exponent else 0.0
-            yield decimal(needed + _SHARE_OF_SURPLUS * (value - needed), 3)
-        # A faster decay must outrun terms that are smaller by only a fractional power, so it needs more room.
-        for share, digits in _CONCESSIONS if is_exponent else _CONCESSIONS[1:]:
-            yield decimal(value * (1 - share), digits)
