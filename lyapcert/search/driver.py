@@ -14,12 +14,13 @@ from lyapcert.sdp.floats import quietly
 from lyapcert.search.constant.strategy import ConstantStrategy
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lojasiewicz.strategy import LojasiewiczStrategy
+from lyapcert.search.memory import MemoryStrategy
 from lyapcert.search.ranking import Merit, merit
 from lyapcert.search.size import require_room
 from lyapcert.search.strategy import OUT_OF_RANGE, Strategy, Task, is_autonomous, silent
 from lyapcert.search.time_varying.strategy import TimeVaryingStrategy
 
-STRATEGIES: list[type[Strategy]] = [LojasiewiczStrategy, ConstantStrategy, TimeVaryingStrategy]
+STRATEGIES: list[type[Strategy]] = [LojasiewiczStrategy, ConstantStrategy, TimeVaryingStrategy, MemoryStrategy]
 """From the fastest kind of decay down. Of two theorems of equal merit, that of the earlier strategy is kept."""
 
 

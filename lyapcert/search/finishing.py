@@ -16,6 +16,7 @@ from lyapcert.search.constant.small import with_low_floor, with_small_constant
 from lyapcert.search.corollary import part_of, revised, with_corollary
 from lyapcert.search.driver import search
 from lyapcert.search.strategy import OUT_OF_RANGE, Task
+from lyapcert.search.time_varying.finishing import with_bound_from_start, with_plainer_proof
 
 
 def no_worse_than_at_best_rate(theorem: Theorem, task: Task) -> Theorem:
@@ -47,9 +48,11 @@ def _constant(theorem: Theorem) -> float:
 IMPROVEMENTS: list[Callable[[Theorem, Task], Theorem]] = [
     with_plainest_v,
     with_low_floor,
+    with_plainer_proof,
     with_corollary,
     with_small_constant,
     with_short_alternative,
+    with_bound_from_start,
     no_worse_than_at_best_rate,
 ]
 """In turn. Each returns a checked theorem of the same decay and rate, or the one that it was given."""

@@ -21,16 +21,18 @@ from lyapcert.exact.scalars import Scalar, as_rational, to_float
 from lyapcert.model.forms import Power
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
+from lyapcert.sdp.faces import interior
 from lyapcert.sdp.rates import maximise_rate
 from lyapcert.sdp.recognition import decimal, simple
-from lyapcert.sdp.rounding import Preference
+from lyapcert.sdp.rounding import Preference, exact_point
 from lyapcert.search.lmi import DECREASE, SIGNS, Argument, ProofLmi, family, proof_of, unknowns
 from lyapcert.search.lojasiewicz.tangents import constant_claim, least_intercept
 
 _NO_INCREASE = SIGNS + 1
 """The block of the second proof."""
-_RATE_ACCURACY = 0.1
-"""The contraction r sets only a constant of the bound, and a proof well inside the cone has short numbers."""
+_SHARE_OF_RATE, _ACCURACY = 0.9, 1e-2
+"""Near the greatest contraction, V barely bounds the measure and the noise is large. The contraction sets only a
+constant of the bound, so this share of it is taken."""
 _SHARE_ACCURACY = 1e-3
 """The floor is stationary at the best share, so this costs about 1e-6 of it."""
 
@@ -104,12 +106,16 @@ def _mixture(system: System, backend: Backend, powers: Sequence[Power]) -> Mixtu
             builder.add_form(block, key, remainders(system, Proof(powers={name: ONE}, slope=line)).decrease)
         builder.add_sign(key, key)
 
-    limit = system.clock.greatest_contraction
-    best = maximise_rate(builder.lmi(), backend, None if limit is None else to_float(limit), accuracy=_RATE_ACCURACY)
-    noise = Combination({index: ONE for index, unknown in enumerate(found) if unknown.field == "noise"})
-    if best is None or (solution := next(best.solutions(Preference(noise)), None)) is None:
+    pencil, limit = builder.lmi(), system.clock.greatest_contraction
+    if not (best := maximise_rate(pencil, backend, None if limit is None else to_float(limit), accuracy=_ACCURACY)):
         return None
-    rate, point = solution
+    rate = decimal(_SHARE_OF_RATE * best.estimate, 2)
+    noise = Combination({index: ONE for index, unknown in enumerate(found) if unknown.field == "noise"})
+    terms = [Combination({index: ONE}) for index, unknown in enumerate(found) if unknown.field == "lyapunov"]
+    if not (inside := interior(pencil.at(rate), backend)) or not (
+        point := exact_point(inside, Preference(noise, terms))
+    ):
+        return None
     multipliers = {name: point[key] for name, key in power_key.items() if key in point}
     no_increase = Combination({found[index].piece: point[key] for index, key in second_key.items() if key in point})
     contracting = replace(proof_of(found, point, rate), powers=multipliers, slope=slope)

@@ -12,5 +12,9 @@ as t tends to infinity, which is a question about leading coefficients, and then
     proving.py          which ansatz and which start to try for that rate
     all_times.py        a proof from a given start on, by sampled.py and the checker
     offsets.py          the terms of the bound that absorb the noise
+    second_stage.py     two functions, for an exponent that one V only approaches
+    weaker.py           proofs that do without strong convexity
     strategy.py         which rates to try
+
+When more than the rate is read, finishing.py looks for a theorem of more use, by refined.py and usefulness.py.
 """

@@ -104,9 +104,8 @@ class AllTimes:
         """The proof with these coefficients, if the checker accepts it from this start."""
         system, g = self.expansion.system, self.expansion.ansatz.contraction_exponent
         proof, bare = self.expansion.argument(point, self.rate, replace(self.claim, start=start))
-        claim = with_offset(system, proof, bare, g) if proof.noise else bare
         try:
-            if claim is not None:
+            if claim := with_offset(system, proof, bare, g) if proof.noise else bare:
                 with metered():
                     verify(system, proof, claim)
                 return proof, claim

@@ -22,6 +22,10 @@ class Family(Enum):
     """V is a multiple of the measure."""
     PLAIN = auto()
     """V has the states and what the measure reads, as in textbooks."""
+    VALUES = auto()
+    """Those and every function value, such as that of a constraint."""
+    WITHOUT_HESSIAN = auto()
+    """All terms, in combinations whose change holds no Hessian, such as x' + grad f(x) under Hessian damping."""
     WHOLE = auto()
 
 
@@ -105,7 +109,7 @@ def _span(system: System, lattice: ExponentLattice, width: int) -> tuple[fmpq, f
 
     With constant equations they are -2 and 0, as for |x - x*|^2 and f - f* in Nesterov's flow. A coefficient that grows
     like t^a puts terms lower by a, and one that falls puts them higher; 1/t does not count, as it acts like a
-    derivative. The wider span has a power more for each state, since a state that drives others may be that much smaller.
+    derivative. The wider span has a power more for each state, since one that drives others may be far smaller.
     """
     growth, fall = max((*lattice.orders, ZERO)), max((*(-order for order in lattice.orders if order != -1), ZERO))
     return -growth - 1 - width, fall + (width - 1) * len(system.dynamics.states)

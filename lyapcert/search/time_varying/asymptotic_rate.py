@@ -34,6 +34,8 @@ _ACCURACY = 1e-8
 """Enough to recognise a rate that is a fraction or a quadratic irrational."""
 _BELOW = 1 - 1e-7
 """An exponent must be below a rate by this factor to count as smaller, given that accuracy."""
+_SHARE_OF_SURPLUS = 0.8
+"""Contraction beyond the noise's exponent improves only the constant, so a fifth of it is given up for room."""
 _MOST_FACES = 24
 """With noise, each face gains at least one step of the lattice. Few problems take more than three."""
 _GREATEST_EXPONENT = 200.0
@@ -93,6 +95,11 @@ class AsymptoticRate:
     def value(self) -> float:
         """What is maximised: the noise's exponent if that limits the bound, and otherwise the contraction."""
         return float(self.noise_exponent or 0) if self.is_limited_by_noise else self.contraction
+
+    def contraction_with_room(self) -> fmpq:
+        """Where the noise limits the bound, a simple contraction with the same rate, and room for an early proof."""
+        needed = self.value if self.ansatz.decays_polynomially else 0.0
+        return decimal(needed + _SHARE_OF_SURPLUS * (self.contraction - needed), 3)
 
     def claim(self, contraction: Scalar, clock: Clock) -> Claim:
         """The decay and the rate of the bound, for a proof with this noise and an exact contraction."""

@@ -9,9 +9,9 @@ from flint import fmpq
 
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar, leading
-from lyapcert.model.forms import Form
+from lyapcert.model.forms import ATOM, Form
 from lyapcert.model.system import System
-from lyapcert.search.lmi import nested_unknowns, unknowns
+from lyapcert.search.lmi import Unknown, nested_unknowns, unknowns
 from lyapcert.search.time_varying.ansatz import Ansatz, Family
 from lyapcert.search.time_varying.differential import DifferentialLmi, differential_lmi
 from lyapcert.search.time_varying.expansion import Expansion
@@ -51,15 +51,30 @@ class Families:
         self, family: Family, squares_only: bool, two_stages: bool, weight_factor: Scalar
     ) -> DifferentialLmi | None:
         system = self.system
-        if family is not Family.MEASURE:
-            weight, *others = self._unknowns[0 if family is Family.PLAIN else -1]
-        elif system.measure.keys() <= system.motions.keys():
-            weight, *others = unknowns(system, [system.measure], only_relevant=True)
-        else:
+        if not (of_family := self._unknowns_of(family)):
             return None
+        weight, *others = of_family
         others = [one for one in others if not (squares_only and one.field == "lower_bound" and one.signed)]
         found = [replace(weight, piece=weight_factor), *others]
         return differential_lmi(system, in_two_stages(system, found) if two_stages else found)
+
+    def _unknowns_of(self, family: Family) -> list[Unknown] | None:
+        """Those of a family, or None if the problem has no such family."""
+        system, plain, whole = self.system, self._unknowns[0], self._unknowns[-1]
+        if family is Family.MEASURE:
+            can_change = system.measure.keys() <= system.motions.keys()
+            return unknowns(system, [system.measure], only_relevant=True) if can_change else None
+        if family is Family.VALUES:
+            pieces = [
+                one.piece for one in whole if one.field == "lyapunov" and (one in plain or min(one.piece)[0] == ATOM)
+            ]
+            return unknowns(system, pieces, only_relevant=True)
+        if family is Family.WITHOUT_HESSIAN:
+            # With no fact about a Hessian, the decrease is semidefinite only if its terms cancel.
+            rows = {max(image) for oracle in system.dynamics.oracles.values() for _, _, image in oracle.probes if image}
+            about = {name for name, fact in system.facts.items() if any(i != ATOM and j in rows for i, j in fact.form)}
+            return [one for one in whole if one.field != "decrease" or one.piece not in about] if rows else None
+        return plain if family is Family.PLAIN else whole
 
     def _given_weight(self, order: fmpq | None) -> Scalar | None:
         """The given V's factor on the measure over its leading term, if it has this order and is no plain power."""

@@ -18,8 +18,8 @@ from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.rules.linear import exponent_of, log_source
 from lyapcert.exact.elementary import power, time
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.positivity import nonnegative
-from lyapcert.exact.scalars import Scalar, leading, sign, to_float
+from lyapcert.exact.positivity import semidefinite
+from lyapcert.exact.scalars import Scalar, Unsupported, leading, sign, to_float
 from lyapcert.model.system import System
 from lyapcert.sdp.recognition import simple
 
@@ -59,10 +59,15 @@ class _Absorber(NamedTuple):
 
 
 def with_offset(system: System, proof: Proof, claim: Claim, g: fmpq) -> Claim | None:
-    """The claim with an offset that absorbs the proof's noise, if one is found. The contraction is of order s^-g."""
+    """The claim with an offset that absorbs the proof's noise, if one is found. The contraction is of order s^-g.
+
+    Raises Unsupported if the checker can neither prove nor refute one. That takes long, and the next would fare alike.
+    """
     for candidate, excess in _candidates(system, proof, claim, g):
-        if nonnegative(-excess, claim.start):
+        if verdict := semidefinite([[-excess]], claim.start):
             return candidate
+        if verdict.witness is None and sign(excess) < 0:
+            raise Unsupported("the offset is too hard for the checker")
     return None
 
 

@@ -35,7 +35,9 @@ _NEGLIGIBLE = fmpq(1, 20)
 """Noise that lies this much below the order at which it would cost a logarithm changes only a constant."""
 
 
-def prove(families: Families, asymptotic: AsymptoticRate, contraction: Scalar, task: Task) -> Argument | None:
+def prove(
+    families: Families, asymptotic: AsymptoticRate, contraction: Scalar, task: Task, may_start_late: bool = True
+) -> Argument | None:
     """A proof with this exact contraction, and with the kind of decay and the noise of the asymptotic rate."""
     system, weighted = task.system, weighted_ansatz(families, asymptotic.ansatz, contraction)
     for family in families.nested:
@@ -48,7 +50,7 @@ def prove(families: Families, asymptotic: AsymptoticRate, contraction: Scalar, t
                 starts = early_starts(sampled)
                 if found := completion.from_one_of(starts if ansatz is general else starts[:1]):
                     return found
-        for completion in reversed(completions):
+        for completion in reversed(completions) if may_start_late else ():
             task.progress(f"proving the rate {text(completion.claim.rate)} from a late start")
             if found := completion.from_late_start(earliest_start(system, completion.claim.shift, False)):
                 return found
@@ -59,14 +61,19 @@ def prove(families: Families, asymptotic: AsymptoticRate, contraction: Scalar, t
 
 
 def sampled_problem(
-    families: Families, ansatz: Ansatz, asymptotic: AsymptoticRate, contraction: Scalar, task: Task
+    families: Families,
+    ansatz: Ansatz,
+    asymptotic: AsymptoticRate,
+    contraction: Scalar,
+    task: Task,
+    kind: type[SampledProblem] = SampledProblem,
 ) -> SampledProblem | None:
     """The problem at finite times under this ansatz, if the contraction holds under it at infinity."""
     expansion = families.expansion(ansatz)
     if not expansion or not (face := _face(expansion, asymptotic, contraction, task)):
         return None
     claim = replace(asymptotic.claim(contraction, task.system.clock), shift=expansion.lattice.shift)
-    return SampledProblem(expansion, face, claim, _lower_powers(expansion))
+    return kind(expansion, face, claim, _lower_powers(expansion))
 
 
 def early_starts(sampled: SampledProblem) -> list[fmpq]:

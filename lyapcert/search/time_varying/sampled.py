@@ -43,7 +43,7 @@ _THIN_MARGINS = (0.01 * NOISE_LEVEL, 1e-5)
 """A margin in this range may be real and merely badly scaled, so it is solved for again after recentring."""
 
 
-class _Rounding(NamedTuple):
+class Rounding(NamedTuple):
     """The share w of the centre, the relative tolerances of the rounding, and by what share the floor may rise."""
 
     share: float
@@ -51,12 +51,36 @@ class _Rounding(NamedTuple):
     floor_excess: float = 5e-7
 
 
-_AT_OPTIMUM = _Rounding(0.0, [1e-3], floor_excess=3e-5)
+_AT_OPTIMUM = Rounding(0.0, [1e-3], floor_excess=3e-5)
 """Simple numbers that pass the checker on the boundary are the true optimum, and it is the solver's floor that errs."""
-_FOR_FLOOR = _Rounding(1e-8, [1e-10])
+_FOR_FLOOR = Rounding(1e-8, [1e-10])
 """A larger step would raise the noise floor."""
-_INSIDE = (_Rounding(0.05, [1e-2, 1e-4]), _Rounding(0.5, [1e-5]))
+_INSIDE = (Rounding(0.05, [1e-2, 1e-4]), Rounding(0.5, [1e-5]))
 """A short step keeps the constants small. The long one leaves room between the samples, too."""
+
+
+class FloatPoint(NamedTuple):
+    """A point in floats, in the variables of `numeric`, that lies in the subspace `solved`."""
+
+    solved: Subspace
+    numeric: Numeric
+    point: Array
+
+    def value(self, variable: int) -> float:
+        """That of a variable, where the weight leads with 1."""
+        own, scale = (self.numeric.row(self.solved.reduce(Combination({key: ONE}))) for key in (variable, SCALE))
+        return float(own @ self.point / (scale @ self.point))
+
+    def with_zeros(self, values: Iterable[Combination], zero: float) -> FloatPoint:
+        """The point in the subspace in which those of the values that vanish at it are zero, as rounding will keep."""
+        (solved, numeric, point), forms = self, [*filter(None, map(self.solved.reduce, values))]
+        rows = np.array([numeric.row(form) for form in forms]).reshape(len(forms), len(point))
+        natural = abs(rows) @ numeric.scale * abs(point / numeric.scale).max()
+        sizes, solved = abs(rows @ point) / np.where(natural > 0, natural, 1.0), solved.copy()
+        for index in np.argsort(sizes):
+            if sizes[index] < zero and solved.reduce(forms[index]).keys() != {SCALE}:
+                solved.impose(forms[index])
+        return FloatPoint(solved, numeric, point)
 
 
 class SampledProblem:
@@ -83,43 +107,59 @@ class SampledProblem:
 
     def candidates(self, start: fmpq) -> Iterator[Combination]:
         """Exact coefficients that may hold from this start on, the simplest first."""
-        numeric = self._numeric(start, self.solved)
-        if (choice := preferred(numeric, self.solved, self._preference(start))) is None:
+        if (optimum := self.optimum(start)) is None:
             return
-        optimum = choice[0]
-        signs = [x for (i, _), terms in self.series.items() if i.block == SIGNS for _, x in terms]
-        unknowns = [*self._terms_of_v(), *signs]
-        entries = [x for terms in self.series.values() for _, x in terms]
-        sparse = _with_zeros(self.solved, unknowns, numeric, optimum, _ZEROS[0])
-        for zero in _ZEROS:
-            tight = _with_zeros(sparse, [*unknowns, *entries], numeric, optimum, zero)
-            yield from self._rounded(tight, numeric, optimum, _AT_OPTIMUM)
+        yield from self.on_boundary(start, optimum)
+        sparse = optimum.with_zeros(self._unknowns(), _ZEROS[0]).solved
         if len(sparse.pivots) > len(self.solved.pivots):
-            yield from self._towards_centre(start, sparse, numeric, optimum)
-        yield from self._towards_centre(start, self.solved, numeric, optimum)
+            yield from self.inside(start, sparse, optimum)
+        yield from self.inside(start, self.solved, optimum)
 
-    def _towards_centre(self, start: fmpq, solved: Subspace, outer: Numeric, optimum: Array) -> Iterator[Combination]:
+    def on_boundary(self, start: fmpq, optimum: FloatPoint) -> Iterator[Combination]:
+        """Roundings of the optimum that keep its zeros: first those of the unknowns, and then those of the entries."""
+        sparse = optimum.with_zeros(self._unknowns(), _ZEROS[0])
+        values = [*self._unknowns(), *(x for terms in self.series.values() for _, x in terms)]
+        for zero in _ZEROS:
+            yield from self.rounded(sparse.with_zeros(values, zero), _AT_OPTIMUM)
+
+    def optimum(self, start: fmpq) -> FloatPoint | None:
+        """The preferred solution at the sampled times."""
+        numeric = self.numeric(start, self.solved)
+        choice = preferred(numeric, self.solved, self._preference(start))
+        return FloatPoint(self.solved, numeric, choice[0]) if choice else None
+
+    def inside(self, start: fmpq, solved: Subspace, optimum: FloatPoint) -> Iterator[Combination]:
         """Roundings of points between the optimum and the centre of this subspace, if it has an interior."""
-        numeric = self._numeric(start, solved)
-        if (margin := _positive_margin(numeric)) is None or not {*numeric.variables} <= {*outer.variables}:
+        numeric = self.numeric(start, solved)
+        if (margin := positive_margin(numeric)) is None:
             return
-        optimum = optimum[[outer.variables.index(key) for key in numeric.variables]]
+        outer = np.array([optimum.value(key) for key in numeric.variables])
         for rounding in (_FOR_FLOOR, *_INSIDE) if self.floor else _INSIDE:
-            yield from self._rounded(solved, numeric, mixed(numeric, optimum, margin.point, rounding.share), rounding)
+            yield from self.rounded(
+                FloatPoint(solved, numeric, mixed(numeric, outer, margin.point, rounding.share)), rounding
+            )
 
-    def _rounded(self, solved: Subspace, numeric: Numeric, point: Array, rounding: _Rounding) -> Iterator[Combination]:
+    def rounded(self, floats: FloatPoint, rounding: Rounding) -> Iterator[Combination]:
+        """The point at each of the rounding's tolerances, unless that raises the floor."""
+
         def keeps_floor(exact: Combination) -> bool:
             return to_float(self.floor.at(exact)) <= self.least_floor * (1 + rounding.floor_excess)
 
         for tolerance in rounding.tolerances:
-            if exact := rounded(numeric.lmi, solved, numeric, point, [tolerance], keeps_floor):
+            if exact := rounded(floats.numeric.lmi, *floats, [tolerance], keeps_floor):
                 yield exact
 
     def _on_face(self, series: Series) -> list[tuple[int, Combination]]:
         return [(exponent, value) for exponent, x in series.terms if (value := self.face.reduced(x))]
 
-    def _terms_of_v(self) -> list[Combination]:
+    def terms_of_v(self) -> list[Combination]:
+        """The coefficients of V, each as a linear form."""
         return [Combination({variable: ONE}) for variable in self.expansion.variables_of_v]
+
+    def _unknowns(self) -> list[Combination]:
+        """The coefficients of V and of the signed multipliers."""
+        signs = (x for (row, _), terms in self.series.items() if row.block == SIGNS for _, x in terms)
+        return [*self.terms_of_v(), *signs]
 
     def _truncated(self, depth: fmpq) -> Subspace:
         """The face without the free coefficients that lie more than `depth` below the leading one of their unknown."""
@@ -139,7 +179,8 @@ class SampledProblem:
             return math.inf
         return float(numeric.row(self.floor) @ choice[0] / choice[0][numeric.variables.index(SCALE)])
 
-    def _numeric(self, start: fmpq, solved: Subspace) -> Numeric:
+    def numeric(self, start: fmpq, solved: Subspace) -> Numeric:
+        """The LMI on this subspace, at the sampled times from the start on."""
         first, denominator = float(start + self.claim.shift), self.expansion.denominator
         series = {
             position: floats
@@ -167,30 +208,16 @@ class SampledProblem:
             if s or exponent <= 0:
                 size = from_float(s ** float(exponent - expansion.ansatz.weight_exponent)) if s else ONE
                 at_start.setdefault(index, Combination())[variable] = size
-        return Preference(self.floor, sparse=self._terms_of_v(), small=[*at_start.values(), *self.noise[-3:]])
+        return Preference(self.floor, sparse=self.terms_of_v(), small=[*at_start.values(), *self.noise[-3:]])
 
 
 def _floats(value: Combination) -> dict[int, float]:
     return {key: to_float(x) for key, x in value.items()}
 
 
-def _positive_margin(numeric: Numeric) -> Margin | None:
+def positive_margin(numeric: Numeric) -> Margin | None:
     """The solution with the greatest margin, if that is clearly positive."""
     if (margin := numeric.margin()) and _THIN_MARGINS[0] < margin.value < _THIN_MARGINS[1]:
         numeric.recentre(margin.primal, _THIN_MARGINS[1])
         margin = numeric.margin()
     return margin if margin and margin.value >= NOISE_LEVEL else None
-
-
-def _with_zeros(
-    solved: Subspace, values: Iterable[Combination], numeric: Numeric, point: Array, zero: float
-) -> Subspace:
-    """The subspace in which those of the values that vanish at the point are zero, so that rounding keeps them so."""
-    forms, solved = [reduced for value in values if (reduced := solved.reduce(value))], solved.copy()
-    rows = np.array([numeric.row(form) for form in forms]).reshape(len(forms), len(point))
-    natural = abs(rows) @ numeric.scale * abs(point / numeric.scale).max()
-    sizes = abs(rows @ point) / np.where(natural > 0, natural, 1.0)
-    for index in np.argsort(sizes):
-        if sizes[index] < zero and solved.reduce(forms[index]).keys() != {SCALE}:
-            solved.impose(forms[index])
-    return solved

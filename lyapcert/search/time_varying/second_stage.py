@@ -6,7 +6,7 @@ With the rate in the weight, it asks for two functions and a constant c > 0 (see
     W >= weight * measure,   A(W) <= (c/s) (V - W).
 
 V is then bounded without bounding the measure, and W is an average of it. In Nesterov's flow V bounds
-x - x* + t x'/2, and W bounds x - x* and so t x'. The LMI has the form of the usual one, with c in the place of the rate.
+x - x* + t x'/2, and W bounds x - x* and so t x'. The LMI is like the usual one, with c in the place of the rate.
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ def add_to_stages(builder: ProofLmi, key: int, unknown: Unknown, rate_key: int) 
 
 def for_w(direction: Combination) -> Combination:
     """A direction in the rows of one of V's blocks, in those of W's."""
-    return Combination({Row(_BLOCKS_OF_W[row.block], row.index): x for row, x in direction.items()})
+    return Combination({Row(_BLOCKS_OF_W[row.block], row.number): x for row, x in direction.items()})
 
 
 def two_stage_argument(found: Sequence[Unknown], values: Mapping[int, Scalar], speed: Scalar, claim: Claim) -> Argument:

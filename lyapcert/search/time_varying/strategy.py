@@ -36,8 +36,6 @@ _NEAR_IRRATIONAL = 1e-8
 _CONCESSIONS = ((5e-7, 8), (2e-4, 5), (2e-2, 3))
 """The shares given up of a rate that is not attained, each with the digits of what is left. The less is given up,
 the later the proof starts, and the checker must still reach that start."""
-_SHARE_OF_SURPLUS = 0.8
-"""Where the noise limits the bound, contraction beyond it improves only the constant. A fifth of it goes for room."""
 
 
 class TimeVaryingStrategy(Strategy):
@@ -93,8 +91,7 @@ class TimeVaryingStrategy(Strategy):
             if is_exponent and self.system.given is None:
                 yield self._in_two_stages(best.ansatz, exact)
         if best.is_limited_by_noise:
-            needed = best.value if is_exponent else 0.0
-            yield self._prove(best, decimal(needed + _SHARE_OF_SURPLUS * (value - needed), 3))
+            yield self._prove(best, best.contraction_with_room())
         # A faster decay must outrun terms that are smaller by only a fractional power, so it needs more room.
         for share, digits in _CONCESSIONS if is_exponent else _CONCESSIONS[1:]:
             yield self._prove(best, decimal(value * (1 - share), digits))
@@ -110,7 +107,7 @@ class TimeVaryingStrategy(Strategy):
         )
 
     def _in_two_stages(self, ansatz: Ansatz, exponent: Scalar) -> Argument | None:
-        """A proof of an exponent that one V may only approach. All of it must be in the weight, and there is no noise."""
+        """A proof of an exponent that one V may only approach. It must be all in the weight, and free of noise."""
         in_weight = weighted_ansatz(self._families, ansatz, exponent).weight_exponent
         if self.system.noisy or self.system.problem.psd or in_weight != exponent:
             return None

@@ -1,4 +1,4 @@
-"""The same problem without strong convexity or strong monotonicity, whose proofs are also proofs for the stronger class.
+"""The same problem without strong convexity or strong monotonicity, whose proofs also hold for the stronger class.
 
 A small mu gives a faster rate, but only from a time that grows without bound as mu tends to 0. Until then the bound
 for mu = 0 is the better one. Each inequality of the stronger class is one of the weaker less a sum of squares, so the

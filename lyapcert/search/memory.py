@@ -1,0 +1,44 @@
+"""One step of memory, for a measure that can decay only because the iterate is the output of a prox.
+
+In the projected gradient method, f(x) - f* may be negative and may rise at a point outside the set, so no V of a free
+x[k] bounds it. One step back, x[k] is a projection and so lies in the set. The theorem then starts one step later.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lyapcert.checker.kernel import Theorem
+from lyapcert.errors import ProblemError
+from lyapcert.model.forms import ATOM
+from lyapcert.model.system import System, system_of
+from lyapcert.search.constant.strategy import ConstantStrategy
+from lyapcert.search.lmi import Argument
+from lyapcert.search.strategy import Strategy
+from lyapcert.search.time_varying.strategy import TimeVaryingStrategy
+
+
+class MemoryStrategy(Strategy):
+    """The other strategies, on the problem with a memory of one step. Its theorem is about that problem."""
+
+    def propose(self) -> Iterator[Argument]:
+        """Nothing for the problem as it is."""
+        return iter(())
+
+    def theorem(self) -> Theorem | None:
+        """The first theorem with memory, if the measure calls for it and the user has not chosen V or the memory."""
+        system = self.system
+        if not system.clock.step or system.problem.memory or system.given is not None or not _is_tilted(system):
+            return None
+        try:
+            task = replace(self.task, system=system_of(replace(system.problem, memory=1)), tried=[])
+        except ProblemError:
+            return None
+        return next(filter(None, (kind(task).theorem() for kind in (ConstantStrategy, TimeVaryingStrategy))), None)
+
+
+def _is_tilted(system: System) -> bool:
+    """Whether the measure has a linear term <grad f(x*), x - x*>, as that of one function of a sum does."""
+    fixed = system.dynamics.fixed_rows
+    return any(i != ATOM and (i in fixed) != (j in fixed) for i, j in system.measure)

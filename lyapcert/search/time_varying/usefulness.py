@@ -1,0 +1,117 @@
+"""Which of two proofs of one rate is of more use: by its bound in the initial data, its start and the length of V."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from lyapcert.checker.corollary import Corollary
+from lyapcert.checker.proof import Claim, Proof
+from lyapcert.errors import ProblemError
+from lyapcert.exact.linear import ZERO
+from lyapcert.exact.scalars import leading, text, to_float
+from lyapcert.model.start import DEFAULT_REFERENCES
+from lyapcert.search.corollary import Part, functions_of, least_corollary, openings
+from lyapcert.search.lmi import Argument
+from lyapcert.search.strategy import OUT_OF_RANGE, Task
+
+HORIZON = 10
+"""Bounds of one rate are compared this long after their start. The lower powers of a weight still count there."""
+_SHORT = 2
+"""A V whose numbers have at most this many digits can be copied at a glance."""
+_PER_CHARACTER, _PER_DIGIT, _PER_DELAY, _PER_REFERENCE, _PER_LOGARITHM = 3e-3, 0.08, 0.25, 1.0, 2.0
+"""Prices, as logarithms of the bound: of a character in V, of a digit in its longest number, of a factor e in
+1 + start, of a step down the list of references or off it, and of a logarithm in the bound."""
+_PER_TERM = 12
+"""A term of V takes at least this many characters."""
+_WORTH_A_STEP = 0.99
+"""A bound in the initial data begins one step later only if its constant falls by this factor."""
+_SAME_FLOOR = 1 + 1e-7
+"""Floors that are rounded from one optimum differ by less."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A checked proof with its corollary, if one was found."""
+
+    proof: Proof
+    claim: Claim
+    corollary: Corollary | None
+
+    @property
+    def part(self) -> Part:
+        """As a part of a certificate."""
+        return self.proof, self.claim, self.corollary
+
+    def is_short(self) -> bool:
+        """Whether V can be copied at a glance."""
+        return self._digits <= _SHORT
+
+    def is_better_than(self, other: Candidate) -> bool:
+        """Whether it has no higher floor, and the lower price."""
+        gain = other._price() - self._price()
+        if self.corollary and other.corollary and self.corollary.reference == other.corollary.reference:
+            time = float(max(self.corollary.time, other.corollary.time) + HORIZON)
+            if (own := self._bound(time)) > 0 and (rival := other._bound(time)) > 0:
+                gain += math.log(rival / own)
+        return gain > 0 and self._floor() <= other._floor() * _SAME_FLOOR
+
+    @cached_property
+    def _written(self) -> str:
+        functions = functions_of(self.proof, self.claim).values()
+        return " ".join(text(x).ljust(_PER_TERM) for function in functions for x in function.values())
+
+    @property
+    def _digits(self) -> int:
+        return max(map(len, re.findall(r"\d+", self._written)), default=1)
+
+    def _price(self) -> float:
+        references = ["given", *DEFAULT_REFERENCES]
+        return (
+            _PER_CHARACTER * len(self._written)
+            + _PER_DIGIT * self._digits
+            + _PER_DELAY * math.log1p(abs(to_float(self.claim.start)))
+            + _PER_REFERENCE * (references.index(self.corollary.reference) if self.corollary else len(references))
+            + _PER_LOGARITHM * bool(self.claim.logarithm)
+        )
+
+    def _bound(self, time: float) -> float:
+        """Roughly, where the reference is 1, and but for a decay that all proofs of this rate share."""
+        first = self.corollary.constant + self.corollary.level if self.corollary else ZERO
+        return (to_float(first) + max(0.0, to_float(self.claim.offset, time))) / to_float(self.proof.weight, time)
+
+    def _floor(self) -> float:
+        order, size = leading(self.claim.offset / self.proof.weight) if self.claim.offset else (ZERO, ZERO)
+        return 0.0 if order else to_float(size)
+
+
+def candidate(argument: Argument, task: Task) -> Candidate:
+    """The argument with the least corollary in the first reference that has one.
+
+    Where V does not contract, a step often lowers its bound, as when it takes f(x[0]) out of it.
+    """
+    proof, claim = argument
+    found = _corollaries(argument, task)
+    best = next(found, None)
+    if best and not proof.contraction and not proof.noise:
+        best = next(
+            (later for later in found if to_float(later.constant) < _WORTH_A_STEP * to_float(best.constant)), best
+        )
+    return Candidate(proof, claim, best)
+
+
+def _corollaries(argument: Argument, task: Task) -> Iterator[Corollary]:
+    """Those of the first reference that has any, by their times."""
+    for _, alike in groupby(openings(task.system, argument[1]), key=lambda opening: opening.reference):
+        found = None
+        for opening in alike:
+            with suppress(ProblemError, *OUT_OF_RANGE):
+                if corollary := least_corollary(opening, functions_of(*argument), task.backend):
+                    yield (found := corollary)
+        if found:
+            return
