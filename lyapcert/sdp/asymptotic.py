@@ -18,9 +18,13 @@ from lyapcert.exact.scalars import Scalar
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.faces import Face, Interior, examine, forced_zeros
 from lyapcert.sdp.lmi import SCALE, Lmi, Position, Row, at_rate, congruence, variable_of
+from lyapcert.sdp.numeric import Numeric
 
 _MOST_SOLVES = 12
 """Each lowers at least one diagonal. A reduction that takes more has guessed wrong."""
+_THINNEST, _AFTER_RECENTRING = 1e-11, 1e-6
+"""A margin of zero comes out below the first. With L/mu = 1e6 a true one can lie between that and the solvers' usual
+error, and recentring then makes it clear."""
 
 
 class Series(NamedTuple):
@@ -91,7 +95,7 @@ class LeadingOrder:
                 self.is_infeasible = not guesses
                 return
             lmi = Lmi({at: reduced for at, entry in self._leading_matrix() if (reduced := self.reduced(entry))})
-            if (found := examine(Face(lmi, self.solved), self.backend)) is None or found.is_strict():
+            if (found := _examined(Face(lmi, self.solved), self.backend)) is None or found.is_strict():
                 self.interior = found
                 return
             self.is_infeasible = not guesses and found.is_empty()
@@ -193,6 +197,17 @@ class LeadingOrder:
         image = {j: _combined((entry(i, j), exponent, x) for i, exponent, x in parts) for j in met}
         image[pivot] = _combined((image[i], exponent, x) for i, exponent, x in parts)
         self.entries.update({(min(pivot, j), max(pivot, j)): series for j, series in image.items()})
+
+
+def _examined(face: Face, backend: Backend) -> Interior | None:
+    """The face with its margin. One that is positive but thin is solved for again, in a basis centred on its point."""
+    found = examine(face, backend)
+    if found and not found.is_strict() and found.margin.value > _THINNEST:
+        numeric = Numeric(face.lmi, backend)
+        numeric.recentre(found.margin.primal)
+        if (margin := numeric.margin()) and margin.value > _AFTER_RECENTRING:
+            return Interior(face, numeric, margin)
+    return found
 
 
 def _binding(equalities: list[Combination], in_matrix: set[int]) -> list[Combination]:

@@ -6,18 +6,19 @@ theorem of most use is kept. One that starts late gets a slower bound that holds
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import ProblemError
+from lyapcert.exact.budget import metered
 from lyapcert.exact.linear import ONE, ZERO
-from lyapcert.exact.scalars import Scalar, as_rational
+from lyapcert.exact.scalars import Scalar, as_rational, to_float
 from lyapcert.model.system import System
 from lyapcert.sdp.recognition import decimal
-from lyapcert.search.corollary import revised
+from lyapcert.search.corollary import part_of, revised
 from lyapcert.search.lmi import Argument
 from lyapcert.search.strategy import OUT_OF_RANGE, Task, is_autonomous
 from lyapcert.search.time_varying.all_times import AllTimes
@@ -34,7 +35,7 @@ from lyapcert.search.time_varying.proving import (
 )
 from lyapcert.search.time_varying.refined import RefinedProblem
 from lyapcert.search.time_varying.strategy import TimeVaryingStrategy
-from lyapcert.search.time_varying.usefulness import Candidate, candidate
+from lyapcert.search.time_varying.usefulness import HORIZON, Candidate, candidate
 from lyapcert.search.time_varying.weaker import strengthened, weaker_system
 
 _FORMS = (
@@ -48,6 +49,12 @@ _FORMS = (
 )
 """Each family of V, with whether it is the measure plus squares. They are tried until one gives a short proof, or one
 that is not so restricted gives any."""
+_MOST_WORK = 800_000
+"""For the refinements of one proof, which is about a second. The best that is found by then is kept."""
+_HOPELESSLY_LATE = 10**12
+"""No refinement brings such a start to a time of interest."""
+_SLOW = 0.8
+"""A fast kind of decay that leaves more than this share of the bound at the horizon has not yet begun to count."""
 _SHARES_OF_RATE = (0.9, 0.5, 0.1)
 """Tried in turn for a slower bound from the start."""
 
@@ -60,19 +67,28 @@ def with_plainer_proof(theorem: Theorem, task: Task) -> Theorem:
 
 
 def with_bound_from_start(theorem: Theorem, task: Task) -> Theorem:
-    """The theorem with a slower bound that holds from the start, if its own starts later and one is found.
+    """The theorem with a slower bound for the early times, if its own starts late or hardly falls at first.
 
-    A lower rate of a fast decay beats any polynomial one. Of polynomial rates, the weaker class has the best.
+    From a late start, a lower rate of a fast decay beats any polynomial one. Otherwise the weaker class does best.
     """
-    task = replace(task, system=theorem.system, rate=None)
-    if not _is_time_varying(theorem) or _is_early(theorem.system, theorem.claim.start):
-        return theorem
-    attempts = (_at_lower_rate, _without_strong_convexity)
-    for attempt in reversed(attempts) if theorem.claim.decay == "polynomial" else attempts:
+    task, attempts = replace(task, system=theorem.system, rate=None), []
+    if _is_time_varying(theorem) and not _is_early(theorem.system, theorem.claim.start):
+        attempts = [_at_lower_rate, _without_strong_convexity]
+    elif _falls_slowly(theorem):
+        attempts = [_without_strong_convexity]
+    is_fast = theorem.claim.decay != "polynomial" and not _falls_slowly(theorem)
+    for attempt in attempts if is_fast else reversed(attempts):
         with suppress(ProblemError, *OUT_OF_RANGE):
             if found := attempt(theorem, task):
                 return revised(theorem, also=[found.part])
     return theorem
+
+
+def _falls_slowly(theorem: Theorem) -> bool:
+    """Whether it has a fast kind of decay to zero, at so low a rate that a polynomial one is better at first."""
+    claim, system = theorem.claim, theorem.system
+    is_fast = claim.decay in system.clock.decays[:-1] and not system.noisy and system.given is None
+    return is_fast and math.exp(-to_float(claim.rate) * HORIZON ** float(claim.stretch)) > _SLOW
 
 
 def _is_time_varying(theorem: Theorem) -> bool:
@@ -89,12 +105,15 @@ def _is_early(system: System, start: Scalar) -> bool:
 
 def _plainest(argument: Argument, task: Task) -> Candidate:
     """The best of the argument and its refinements. A given V is left as it is."""
+    is_worth_it = task.system.given is None and argument[1].start < _HOPELESSLY_LATE
     best, families = candidate(argument, task), Families(task.system)
-    with suppress(ProblemError, *OUT_OF_RANGE):
-        for family, squares_only in _FORMS if task.system.given is None else ():
-            rivals = [candidate(one, task) for one in _refinements(families, argument, family, squares_only, task)]
-            best = reduce(lambda best, rival: rival if rival.is_better_than(best) else best, rivals, best)
-            if rivals and (best.is_short() or not squares_only):
+    with suppress(ProblemError, *OUT_OF_RANGE), metered(_MOST_WORK):
+        for family, squares_only in _FORMS if is_worth_it else ():
+            rival = None
+            for refinement in _refinements(families, argument, family, squares_only, task):
+                if (rival := candidate(refinement, task)).is_better_than(best):
+                    best = rival
+            if rival and (best.is_short() or not squares_only):
                 break
     return best
 
@@ -110,9 +129,8 @@ def _refinements(
         for ansatz in _with_weights(families, form, contraction):
             if problem := sampled_problem(families, ansatz, asymptotic, contraction, task, RefinedProblem):
                 first, *later = early_starts(problem)
-                # A proof from the first possible time stays so. Another may start twice as late for a much shorter V.
                 starts = {first, *later, as_rational(claim.start), first + 1, first + 2}
-                found = AllTimes(problem).from_one_of(sorted(x for x in starts if x <= 2 * claim.start))
+                found = AllTimes(problem).from_one_of(sorted(x for x in starts if x <= claim.start))
                 if found and found[1].rate >= claim.rate:
                     yield found[0], replace(found[1], rate=claim.rate)
 
@@ -142,13 +160,14 @@ def _at_lower_rate(theorem: Theorem, task: Task) -> Candidate | None:
 
 
 def _without_strong_convexity(theorem: Theorem, task: Task) -> Candidate | None:
-    """The best theorem of the weaker class, if it starts sooner, as one of this class."""
+    """The best theorem of the weaker class as one of this class, if it starts sooner or is the lower at first."""
     if (weaker := weaker_system(task.system)) is None:
         return None
     weak_task = Task(weaker, task.backend)
-    found = next(TimeVaryingStrategy(weak_task).propose(), None)
-    if found is None or found[1].decay is None or found[1].start >= theorem.claim.start:
+    if (found := next(TimeVaryingStrategy(weak_task).propose(), None)) is None or found[1].decay is None:
         return None
     proof, claim, _ = _plainest(found, weak_task).part
-    argument = strengthened((proof, claim), weaker, task.system)
-    return argument and candidate(argument, task)
+    if (argument := strengthened((proof, claim), weaker, task.system)) is None:
+        return None
+    rival, own = candidate(argument, task), (Candidate(*part_of(one)) for one in (theorem, *theorem.also))
+    return rival if claim.start < theorem.claim.start or all(map(rival.is_far_below, own)) else None

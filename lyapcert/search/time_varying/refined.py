@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from lyapcert.exact.budget import spend
 from lyapcert.exact.linear import ONE, Combination, Subspace
 from lyapcert.exact.rounding import from_float
 from lyapcert.exact.scalars import to_float
@@ -36,6 +37,8 @@ _START, _SIGNS_AT_START = SIGNS + 10, SIGNS + 11
 """The blocks of the inequality at the start, apart from those of any proof."""
 _VANISHING_SCALE = 1e-7
 """A solution whose weight is so small a share of it stands for an infinite constant."""
+_WORK_PER_SOLVE, _WORK_PER_COEFFICIENT = 3000, 0.6
+"""Fitted to timings, at about a microsecond for a unit of work."""
 _MOST_ROUNDED = 24
 """Each coefficient costs about two SDPs, and a V with more will not be short in any case."""
 _ROUNDINGS = ((0.02, 1), (0.2, 1), (0.02, 2), (0.2, 2), (1.0, 1), (1.0, 2), (1.0, 3))
@@ -50,6 +53,12 @@ _MULTIPLIER_TOLERANCES = (1e-2, 1e-5)
 
 class RefinedProblem(SampledProblem):
     """Its optimum has the least constant, and its inner points have short numbers in V."""
+
+    def numeric(self, start: fmpq, solved: Subspace) -> Numeric:
+        """The LMI at the sampled times. Its solves are charged to the budget of exact work, so that one bounds all."""
+        numeric = super().numeric(start, solved)
+        spend(_WORK_PER_SOLVE + len(numeric.variables) * len(numeric.lmi.entries) * _WORK_PER_COEFFICIENT)
+        return numeric
 
     def optimum(self, start: fmpq) -> FloatPoint | None:
         """The solution with the least constant in the first reference that allows one, or else the usual optimum."""

@@ -54,7 +54,9 @@ class TimeVaryingStrategy(Strategy):
     def estimate(self) -> Merit:
         """The merit of the best rate at infinity, with no proof for finite times."""
         # On constant equations this strategy gives only polynomial rates.
-        if (is_autonomous(self.system) and self.task.rival.speed > 0) or (best := self._best_at_infinity()) is None:
+        if (is_autonomous(self.system) and self.task.rival.speed > 0) or not (
+            best := next(self._best_at_infinity(), None)
+        ):
             return Merit()
         claim = best.claim(from_float(best.contraction), self.system.clock)
         if claim.decay is None:
@@ -71,11 +73,15 @@ class TimeVaryingStrategy(Strategy):
             return
         if orders and self._proves_only(order := orders[0]):
             yield self._prove(AsymptoticRate(Ansatz(ONE, given_order=order), float(order)), order)
-        if best := self._best_at_infinity():
+        best = None
+        for best in self._best_at_infinity():
             yield from self._at_rate(best)
             self.task.tried.append(
                 f"rate {best.value:.6g}, which seems to hold for large t, but no proof was completed"
             )
+            if best.is_limited_by_noise:
+                break  # a slower contraction would not help against the noise
+        if best:
             yield self._from_weaker_class()
         # A given V that gives no rate may still be shown not to increase.
         yield from (self._prove(AsymptoticRate(Ansatz(ONE, given_order=order), 0.0), ZERO) for order in orders)
@@ -92,6 +98,7 @@ class TimeVaryingStrategy(Strategy):
                 yield self._in_two_stages(best.ansatz, exact)
         if best.is_limited_by_noise:
             yield self._prove(best, best.contraction_with_room())
+            return
         # A faster decay must outrun terms that are smaller by only a fractional power, so it needs more room.
         for share, digits in _CONCESSIONS if is_exponent else _CONCESSIONS[1:]:
             yield self._prove(best, decimal(value * (1 - share), digits))
@@ -100,7 +107,10 @@ class TimeVaryingStrategy(Strategy):
         """The simple numbers that the value may be, the greatest first."""
         lattice = self._families.lattice
         units = [fmpq(1, lattice.denominator), *lattice.constants[:_MOST_UNITS]]
-        guesses = recognised(value, _NEAR_FRACTION, chance=_BY_CHANCE), recognised(value, _NEAR_MULTIPLE, units)
+        guesses = (
+            recognised(value, _NEAR_FRACTION, chance=_BY_CHANCE),
+            recognised(value, _NEAR_MULTIPLE, units, _BY_CHANCE),
+        )
         return sorted(
             filter(None, set(guesses) if any(guesses) else [quadratic_irrational(value, _NEAR_IRRATIONAL)]),
             reverse=True,
@@ -150,22 +160,32 @@ class TimeVaryingStrategy(Strategy):
         expansion = self._families.expansion(Ansatz(ONE, given_order=order))
         return expansion is None or not is_reached(expansion, order * _HARDLY_MORE, self.backend)
 
-    def _best_at_infinity(self) -> AsymptoticRate | None:
-        """A bound that tends to zero if there is one, else one with a floor, else any bound from a given V."""
+    def _best_at_infinity(self) -> Iterator[AsymptoticRate]:
+        """The best rate for each order of contraction, the fastest first, at the first goal that is met.
+
+        The goals are a bound that tends to zero, else one with a floor, else any bound from a given V.
+        """
         goals = [Goal.TEND_TO_ZERO]
         if self.system.noisy:
             goals += [Goal.REACH_A_FLOOR] if self.system.given is None else [Goal.REACH_A_FLOOR, Goal.ANY_BOUND]
-        orders: list[fmpq | None] = [*self._families.given_orders()] or [None]
-        for goal, width, (exponent, limit), order in product(goals, _WIDTHS, self._contractions, orders):
-            self.task.progress("searching for the best rate at large times")
-            expansion = self._families.expansion(Ansatz(exponent, width=width, given_order=order))
-            if expansion and (found := best_asymptotic_rate(expansion, limit, goal, self.backend)):
-                return found
+        for goal, width in product(goals, _WIDTHS):
+            found = filter(None, (self._best_with(contraction, goal, width) for contraction in self._contractions))
+            if first := next(found, None):
+                yield first
+                yield from found
+                return
         powers = exponents_in_v(self.system, self._families.lattice, _WIDTHS[-1])
-        within = (
-            "the given V" if self.system.given else f"powers from {powers[-1]} to {powers[0]} in the coefficients of V"
-        )
+        within = f"powers from {powers[-1]} to {powers[0]} in the coefficients of V"
         for exponent, _ in self._contractions:
             decay = AsymptoticRate(Ansatz(exponent), 1.0).claim(ONE, self.system.clock).decay
-            self.task.tried.append(f"{decay} decay, with {within}")
+            self.task.tried.append(f"{decay} decay, with {'the given V' if self.system.given else within}")
+
+    def _best_with(self, contraction: Contraction, goal: Goal, width: int) -> AsymptoticRate | None:
+        """The best rate with a contraction of this order. A given V is tried at each of its orders, from the top."""
+        self.task.progress("searching for the best rate at large times")
+        orders: list[fmpq | None] = [*self._families.given_orders()] or [None]
+        for order in orders:
+            expansion = self._families.expansion(Ansatz(contraction.exponent, width=width, given_order=order))
+            if expansion and (found := best_asymptotic_rate(expansion, contraction.limit, goal, self.backend)):
+                return found
         return None

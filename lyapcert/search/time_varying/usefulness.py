@@ -29,6 +29,8 @@ _PER_CHARACTER, _PER_DIGIT, _PER_DELAY, _PER_REFERENCE, _PER_LOGARITHM = 3e-3, 0
 1 + start, of a step down the list of references or off it, and of a logarithm in the bound."""
 _PER_TERM = 12
 """A term of V takes at least this many characters."""
+_WORTH_PRINTING = 2.0
+"""A second bound must be lower by this factor somewhere."""
 _WORTH_A_STEP = 0.99
 """A bound in the initial data begins one step later only if its constant falls by this factor."""
 _SAME_FLOOR = 1 + 1e-7
@@ -54,12 +56,20 @@ class Candidate:
 
     def is_better_than(self, other: Candidate) -> bool:
         """Whether it has no higher floor, and the lower price."""
-        gain = other._price() - self._price()
-        if self.corollary and other.corollary and self.corollary.reference == other.corollary.reference:
-            time = float(max(self.corollary.time, other.corollary.time) + HORIZON)
-            if (own := self._bound(time)) > 0 and (rival := other._bound(time)) > 0:
-                gain += math.log(rival / own)
+        gain = other._price() - self._price() + math.log(self._advantage(other, HORIZON))
         return gain > 0 and self._floor() <= other._floor() * _SAME_FLOOR
+
+    def is_far_below(self, other: Candidate) -> bool:
+        """Whether its bound in the initial data is, at some early time, so much the lower as to be worth printing."""
+        return max(self._advantage(other, delay) for delay in (HORIZON, HORIZON**2)) > _WORTH_PRINTING
+
+    def _advantage(self, other: Candidate, delay: float) -> float:
+        """The other's bound over its own, this long after both hold. It is 1 if they cannot be compared."""
+        if not (self.corollary and other.corollary and self.corollary.reference == other.corollary.reference):
+            return 1.0
+        time = float(max(self.corollary.time, other.corollary.time)) + delay
+        own, rival = self._bound(self.corollary, time), other._bound(other.corollary, time)
+        return rival / own if own > 0 and rival > 0 else 1.0
 
     @cached_property
     def _written(self) -> str:
@@ -80,10 +90,12 @@ class Candidate:
             + _PER_LOGARITHM * bool(self.claim.logarithm)
         )
 
-    def _bound(self, time: float) -> float:
-        """Roughly, where the reference is 1, and but for a decay that all proofs of this rate share."""
-        first = self.corollary.constant + self.corollary.level if self.corollary else ZERO
-        return (to_float(first) + max(0.0, to_float(self.claim.offset, time))) / to_float(self.proof.weight, time)
+    def _bound(self, corollary: Corollary, time: float) -> float:
+        """Roughly the bound where the reference is 1. A contraction is taken at its value in the middle."""
+        proof, begin = self.proof, float(corollary.time)
+        decay = math.exp(-to_float(proof.contraction, (begin + time) / 2) * (time - begin))
+        first, offset = to_float(corollary.constant + corollary.level), to_float(self.claim.offset, time)
+        return (first * decay + max(0.0, offset)) / to_float(proof.weight, time)
 
     def _floor(self) -> float:
         order, size = leading(self.claim.offset / self.proof.weight) if self.claim.offset else (ZERO, ZERO)

@@ -189,7 +189,7 @@ def compare_headline(theorem, bound):
     elif decay == "polynomial":
         early, late = 1e15, 1e18
         factor = (late / early) ** -theorem.number(rate) * (np.log(late) / np.log(early) if logarithm else 1)
-        yield "the bound is slower than its headline", late, bound(late), 1.05 * factor * bound(early)
+        yield "the bound is slower than its headline", late, bound(late), 1.05 * factor * abs(bound(early))
     elif decay in ("exponential", "geometric"):
         speed = theorem.number(rate) if decay == "exponential" else -np.log1p(-min(theorem.number(rate), 0.999))
         early, late = theorem.start + 50 / speed, theorem.start + 100 / speed
