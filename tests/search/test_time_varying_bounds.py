@@ -59,7 +59,7 @@ def test_the_value_under_projection_is_bounded_from_the_first_step(assume, decay
     dynamics = "x[k+1] = proj(C, x[k] - grad f(x[k]))"
     result = lyapcert.certify(dynamics, f"f: {assume}, smooth(1); C: indicator", measure="f(x) - f*")
     assert (result.decay, result.start) == (decay, 1)
-    assert 1.5**2 / 4 - 1 / 4 <= result.value_at(1, 4)
+    assert result.value_at(1, 4) >= 1.5**2 / 4 - 1 / 4
     assert decay == "geometric" or result.value_at(10) == pytest.approx(1 / 20)
 
 
