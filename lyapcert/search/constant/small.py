@@ -173,7 +173,8 @@ def with_small_constant(theorem: Theorem, task: Task) -> Theorem:
     if joined:
         yardstick = _Yardstick(joined.start.reference, joined.start.facts, joined.start.value_of)
         present = to_float(joined.corollary.constant / proof.weight)
-        if _WORTHWHILE * present <= 1 and yardstick.reference == yardstick.value_of(system.measure):
+        is_least = _WORTHWHILE * present <= 1 and system.measure.keys() <= system.motions.keys()
+        if is_least and yardstick.reference == yardstick.value_of(system.measure):
             return theorem  # no constant is below 1
     else:
         size = system.measure + Form({(row, row): ONE for row in system.dynamics.states})
