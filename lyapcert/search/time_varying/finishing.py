@@ -51,6 +51,8 @@ _FORMS = (
 that is not so restricted gives any."""
 _MOST_WORK = 800_000
 """For the refinements of one proof, which is about a second. The best that is found by then is kept."""
+_MOST_WORK_FROM_START = 3 * _MOST_WORK
+"""For a slower bound, which takes a search as well as its refinements."""
 _HOPELESSLY_LATE = 10**12
 """No refinement brings such a start to a time of interest."""
 _SLOW = 0.8
@@ -78,9 +80,11 @@ def with_bound_from_start(theorem: Theorem, task: Task) -> Theorem:
         attempts = [_without_strong_convexity]
     is_fast = theorem.claim.decay != "polynomial" and not _falls_slowly(theorem)
     for attempt in attempts if is_fast else reversed(attempts):
-        with suppress(ProblemError, *OUT_OF_RANGE):
-            if found := attempt(theorem, task):
-                return revised(theorem, also=[found.part])
+        found = None
+        with suppress(ProblemError, *OUT_OF_RANGE), metered(_MOST_WORK_FROM_START):
+            found = attempt(theorem, task)
+        if found:
+            return revised(theorem, also=[found.part])
     return theorem
 
 
@@ -109,6 +113,8 @@ def _plainest(argument: Argument, task: Task) -> Candidate:
     best, families = candidate(argument, task), Families(task.system)
     with suppress(ProblemError, *OUT_OF_RANGE), metered(_MOST_WORK):
         for family, squares_only in _FORMS if is_worth_it else ():
+            if family is Family.WHOLE and best.is_short():
+                break  # its SDPs are the largest, and its V the longest
             rival = None
             for refinement in _refinements(families, argument, family, squares_only, task):
                 if (rival := candidate(refinement, task)).is_better_than(best):
