@@ -76,7 +76,7 @@ class Sweep(Sequence[Result]):
         return pandas.DataFrame(self.table(), columns=self.columns).astype(numbers)
 
     def plot(self, axes: Any = None, value: str = "rate") -> Any:
-        """A curve over one parameter, or a heat map over two, of "rate" or "noise_floor". Returns the axes."""
+        """A curve over one parameter, or a heat map over two, of "rate", "constant" or "noise_floor", as axes."""
         from lyapcert.report.plots import plot_sweep
 
         places = [{typed: _cell(typed) for typed in axis} for axis in self.axes]
