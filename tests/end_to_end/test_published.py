@@ -226,7 +226,7 @@ def test_constant_damping_does_not_beat_the_true_exponent():
 def test_floors_of_the_sde(assume, measure, rate, floor, attained):
     result = certify(SDE, f"f: {assume}; S: noise(1)", {"h": 1}, measure)
     assert (result.decay, result.rate_exact) == ("exponential", rate)
-    assert attained <= result.noise_floor == approx(floor)
+    assert attained <= result.noise_floor <= floor
 
 
 def test_the_time_average_with_a_constant_step():

@@ -1,6 +1,7 @@
 """Finished time-varying theorems: the textbook's V and constant, a bound from the start, and the second stage."""
 
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -126,3 +127,12 @@ def test_a_third_order_flow_has_the_exponent_of_its_look_ahead_point():
 def test_a_state_that_is_far_smaller_than_the_others_gets_a_high_power():
     """u is c/t^3, so that t u is integrable, and V holds t^5 |u|^2."""
     assert lyapcert.certify("x'' + 4/t*x' + grad f(x) = u; u' = -3/t*u", CONVEX).rate == 2
+
+
+@pytest.mark.parametrize(("alpha", "integral"), [("1/4", 2 * (101**0.5 - 1)), ("3/4", 2 * (1 - 101**-0.5))])
+def test_an_average_is_bounded_from_its_pole(alpha, integral):
+    """The slides' bound is (R^2 + the integral of h^2)/(2 t h). Ours may round the integral up to its leading term."""
+    slides = (1 + integral) / (2 * 100 * 101 ** -float(Fraction(alpha)))
+    assert (
+        slides * 0.999 <= lyapcert.certify("sde-polyak-ruppert", params={"alpha": alpha}).value_at(100) <= slides * 1.11
+    )

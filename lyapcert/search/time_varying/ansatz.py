@@ -88,7 +88,8 @@ def monomials(system: System, equations: DifferentialLmi, lattice: ExponentLatti
 
     found = [Monomial(index, exponent) for index in equations.free() for exponent in exponents(index)]
     found.sort(key=lambda monomial: (not equations.is_in_v(monomial.unknown), -monomial.exponent))
-    lower = [e for e in in_v if ZERO <= e < ansatz.weight_exponent and ansatz.free_weight]
+    least = min(ZERO, ansatz.weight_exponent - 1) if lattice.shift else ZERO  # t/sqrt(t + 1) has a negative power
+    lower = [e for e in in_v if least <= e < ansatz.weight_exponent and ansatz.free_weight]
     return [*(Monomial(WEIGHT, exponent) for exponent in (ansatz.weight_exponent, *lower)), *found]
 
 

@@ -103,8 +103,8 @@ def _is_time_varying(theorem: Theorem) -> bool:
 
 
 def _is_early(system: System, start: Scalar) -> bool:
-    """Whether this is the first possible start or the next, which a proof with negative powers needs."""
-    return start <= earliest_start(system, ZERO, may_be_origin=True) + 1
+    """Whether this is the first possible start or, in an iteration, the next, to which one step can be joined."""
+    return start <= earliest_start(system, ZERO, may_be_origin=True) + system.clock.step
 
 
 def _plainest(argument: Argument, task: Task) -> Candidate:
@@ -146,7 +146,9 @@ def _with_weights(families: Families, form: Ansatz, contraction: Scalar) -> list
     general = weighted_ansatz(families, form, contraction)
     found = [*special_ansatzes(families, general, contraction)]
     if not found or general.weight_exponent.q > 1:
-        return [general]
+        # Where the equations have a pole at the start, only a weight that vanishes there gives a bound from it.
+        has_pole = families.system.dynamics.forced_at(earliest_start(families.system, ZERO, may_be_origin=True))
+        return [general, *([replace(general, free_weight=True)] if has_pole else [])]
     if found[0].lag and families.lattice.shift >= 2 * found[0].lag:
         found.insert(0, replace(found[0], lag=2 * found[0].lag))
     return found if families.system.noisy else [*found, replace(found[-1], free_weight=True)]
