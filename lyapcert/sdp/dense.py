@@ -19,8 +19,11 @@ _DEPENDENT = 1e-14
 """A singular value of unit vectors that is this small is rounding error."""
 
 
-def interruptibly(call: Callable[[], Answer]) -> Answer:
-    """The answer of a long call into a library, which runs in a thread: Python sees Ctrl-C only between calls."""
+def interruptibly(call: Callable[[], Answer], abandon: bool = False) -> Answer:
+    """The answer of a long call into a library, which runs in a thread: Python sees Ctrl-C only between calls.
+
+    A process that exits waits for the call, unless it may `abandon` it. BLAS crashes if it is unloaded while at work.
+    """
     answer: Future[Answer] = Future()
 
     def run() -> None:
@@ -29,7 +32,7 @@ def interruptibly(call: Callable[[], Answer]) -> Answer:
         except BaseException as error:
             answer.set_exception(error)
 
-    Thread(target=run, daemon=True).start()
+    Thread(target=run, daemon=abandon).start()
     return answer.result()
 
 

@@ -43,7 +43,7 @@ def _until_interrupted(solver: Any) -> Any:
     stop = Event()
     solver.set_termination_callback(lambda _: stop.is_set())
     try:
-        return interruptibly(solver.solve)
+        return interruptibly(solver.solve, abandon=True)
     finally:
         stop.set()
 
