@@ -105,7 +105,9 @@ def _command(bench: Bench) -> None:
         if failed := [run for run, _ in runs if run.status]:
             raise RuntimeError(f"lyapcert certify failed after {duration(ours)}: {failed[0].errors}")
         peak = max(run.megabytes for run, _ in runs)
-        row(f"certify {label}", *speedup(ours, theirs, 1), f"{peak:.0f} MB", target("150 MB", peak < 150))
+        row(f"certify {label}", *speedup(ours, theirs, 2), f"{peak:.0f} MB", target("150 MB", peak < 150))
+    imports = python("-X", "importtime", "-m", "lyapcert", "certify", "triple-momentum").errors
+    print(f"\n{target('The command loads no SciPy', 'scipy' not in imports)}.")
 
 
 def run(bench: Bench) -> None:

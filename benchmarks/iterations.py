@@ -78,7 +78,7 @@ def _race(bench: Bench, name: str, peer: Callable[[str, SimpleNamespace], Any]) 
 
 def _mean_row(label: str, races: list[tuple[Timing, Timing]]) -> None:
     ours, theirs = (geometric_mean(timing.seconds for timing in side) for side in zip(*races, strict=True))
-    row(f"**{label}**", *speedup(ours, theirs, 20), "", "")
+    row(f"**{label}**", *speedup(ours, theirs, 10), "", "")
 
 
 def _speed(bench: Bench) -> None:
@@ -179,7 +179,7 @@ def _momentum(bench: Bench) -> None:
     table("Momentum, against a hand-written bisection", "cvxpy and Clarabel, to 1e-9.", "Method", *COMPARISON)
     for name in bench.some(["triple-momentum", "nesterov-momentum"]):
         ours, theirs, errors = _race(bench, name, peer)
-        row(name, *speedup(ours.seconds, theirs.seconds, 5), *errors)
+        row(name, *speedup(ours.seconds, theirs.seconds, 10), *errors)
 
 
 def _summands(count: int) -> Arguments:

@@ -1,14 +1,17 @@
 """Inputs at ten times the usual size, and refusals past the limits."""
 
 import json
+import math
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lyapcert
+from benchmarks.corpus import random_problems
 from benchmarks.measuring import Arguments, Bench, named, python, typed
-from benchmarks.tables import costs, duration, row, table, within
+from benchmarks.tables import costs, duration, row, table, target, within
 
 ASSUME = "f: strongly_convex(1)"
+SHORT = 1e-6  # a ceiling is itself sought to 3e-7
 
 
 def _flow(dynamics: str, **params: object) -> Arguments:
@@ -65,6 +68,7 @@ def _refused() -> dict[str, tuple[str, str]]:
         "order 100": _problem("x" + "'" * 100 + " = -grad f(x)"),
         "100 states": _problem(_chain(100)),
         "memory 1,000": _problem("x[k+1] = prox(f, x[k])", "memory = 1000"),
+        "an SDP of several GB": _problem("x[k+1] = x[k] - grad f(x[k] - grad f(x[k])/4)/4", "memory = 20"),
         "a delay of a million steps": _problem("x[k+1] = prox(f, x[k-1000000])"),
         "a number of 50,000 digits": _problem(f"x' = -{'7' * 50_000}*grad f(x)"),
         "9^(9^(9^9))": _problem(tower),
@@ -104,7 +108,35 @@ def _refusals(bench: Bench) -> None:
             row(label, command, message, duration(process.seconds), f"{process.megabytes:.0f} MB", verdict)
 
 
+def _many_samples(bench: Bench) -> None:
+    """In the last two the measure is no Lyapunov function of the best rate, so the whole family is searched."""
+    large = _large(bench)
+    gradients, states = large["10 gradients in a step"], large["20 states"]
+    momentum = gradients["dynamics"].replace("= y9[k]", "= y9[k] + (x[k] - x[k-1])/3")
+    problems = {
+        "10 gradients in a step": (gradients, 0.5),
+        "20 states": (states, 1.5),
+        "10 gradients in a step, with momentum": (gradients | {"dynamics": momentum}, 0.5),
+        "20 states, measured at the last": (states | {"measure": "|z19 - z19*|^2"}, 1.5),
+    }
+    for label, (problem, seconds) in bench.some(problems.items()):
+        costs(
+            label.capitalize(), "One draw.", "certify", bench.cases({label: problem}, 1, named("polyak")), seconds, 300
+        )
+
+
+def _short_of_ceiling(bench: Bench) -> None:
+    note = f"Random problems with L/mu up to 1e6. A rate is short if its ceiling is over {SHORT:g} higher, or missing."
+    table("Rates against their ceilings", note, "Problems with a rate", "Short", "Target")
+    problems = [problem for name, problem in random_problems().items() if not name.startswith("decaying")]
+    results = [result for problem in bench.some(problems) if (result := lyapcert.certify(**problem)).rate]
+    short = sum((result.ceiling or math.inf) > (result.rate or 0) * (1 + SHORT) for result in results)
+    row(len(results), short, target("none", not short))
+
+
 def run(bench: Bench) -> None:
     cases = bench.cases(_large(bench), 1, named("polyak"))
     costs("Ten times the usual size", "One draw each.", "certify", cases, None, None)
+    _many_samples(bench)
+    _short_of_ceiling(bench)
     _refusals(bench)

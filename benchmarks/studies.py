@@ -37,8 +37,8 @@ def _sweeps(bench: Bench) -> None:
     table(
         f"{count:,} points, against a hand-written cvxpy loop", note, "Processes", "lyapcert", "Peer", "Ratio", "Target"
     )
-    row(1, *speedup(alone, loop, 15)[:3], "none")
-    row(2, *speedup(shared, loop, 15))
+    row(1, *speedup(alone, loop, 20)[:3], "none")
+    row(2, *speedup(shared, loop, 20))
 
 
 def _notebooks() -> None:

@@ -102,14 +102,6 @@ class Lmi:
         kept = {(i, j): entry for (i, j), entry in self.entries.items() if i in rows and j in rows}
         return Lmi(kept, [*self.equalities, *(entry for at, entry in self.entries.items() if at not in kept)])
 
-    def in_basis(self, directions: Iterable[Combination]) -> Lmi:
-        """T^T M T, where the columns of T are these combinations of rows."""
-        entries: dict[Position, Combination] = defaultdict(Combination)
-        for position, parts in congruence(self.entries, directions).items():
-            for at, factor in parts:
-                entries[position].add(self.entries[at], factor)
-        return Lmi(dict(entries), self.equalities)
-
     def annihilating(self, vectors: Collection[Combination]) -> Lmi:
         """The same with these null vectors. Once its equalities are solved, it has dependent rows."""
         equalities = list(self.equalities)

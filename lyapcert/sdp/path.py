@@ -31,6 +31,7 @@ _COUPLING = 0.7
 _BACKTRACKING, _MOST_TRIES = 0.7, 20
 """S is quadratic in the step's length, which shrinks by this factor until S is safely definite."""
 _MOST_CENTRINGS = 20
+"""Two or three are usual. The path may start from a point that is not yet central."""
 _LENGTHS = 0.9 * 0.7 ** np.arange(12)
 """The shares of the way to the boundary among which a centring step chooses."""
 _LOST = 0.5

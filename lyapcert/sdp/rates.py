@@ -6,7 +6,7 @@ rate. If doubles run out on the way, the pencil is recentred in high precision a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -172,7 +172,6 @@ def maximise_rate(
     start: fmpq | None = None,
     accuracy: float = RATE_ACCURACY,
     units: Sequence[Scalar] = (),
-    basis: Iterable[Combination] | None = None,
     report: Callable[[float], None] | None = None,
 ) -> MaximalRate | None:
     """The greatest solvable rate up to `upper`, to this relative accuracy. None proves nothing.
@@ -180,11 +179,10 @@ def maximise_rate(
     Args:
         start: a rate known to be strictly solvable. Without it, the face of the small rates is found first.
         units: numbers of which the entries of a null vector may be simple multiples.
-        basis: directions for the rows, which are tried if no margin shows in the pencil's own.
         report: called with each rate that is reached.
     """
     if start is None:
-        first = find_start(pencil, backend, upper, units, basis)
+        first = find_start(pencil, backend, upper, units)
     else:
         numeric = Numeric(pencil, backend, max(float(start), min(upper or 0.0, 1.0)))
         first = start_at(numeric, Subspace(), float(start)).start

@@ -27,6 +27,7 @@ from lyapcert.sdp.tolerances import CLEARLY_NEGATIVE, NOISE_LEVEL
 _MOST_VARIABLES = 120
 """The work in many bits grows as the cube of this, and is about a second here."""
 _BITS = 256
+"""Enough for every round of recentring to cancel twenty bits, and still leave a double."""
 _ROUNDINGS = (12, 14, 17, 21, 30, 70)
 """The digits that a solution keeps, from the shortest proof to the safest."""
 _MOST_ROUNDS = 7
@@ -34,6 +35,7 @@ _MOST_ROUNDS = 7
 _PASSES = 3
 """Each pass of orthonormalisation removes what the rounding of the last one left."""
 _LEAST_SINGULAR = 1e-14
+"""Doubles know no smaller singular value. The next pass sees what is left."""
 
 
 def _product(left: Array, right: Array) -> Array:

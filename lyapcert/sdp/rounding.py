@@ -39,8 +39,11 @@ _EXCESS = 1e-7
 _AT_OPTIMUM = (1e-3, 1e-6)
 """An optimum on the boundary survives rounding only if its entries are simple, so finer tolerances are no use."""
 _NEAR_OPTIMUM = (1e-9, 1e-13)
+"""A step inside that hardly raises a cost leaves little room."""
 _INSIDE = (1e-2, 1e-3, 1e-4, 1e-6)
+"""Further inside, the point is wanted for its short numbers."""
 _AT_CENTRE = (1e-2, 1e-4, 1e-7, 1e-12, 1e-16)
+"""The centre is the last resort, at any length."""
 _BLENDS = (0.03, 0.9)
 """The shares of the central point that are mixed into an optimum without a cost."""
 

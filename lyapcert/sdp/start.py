@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from flint import fmpq
 
-from lyapcert.exact.linear import Combination, Subspace
+from lyapcert.exact.linear import Subspace
 from lyapcert.exact.scalars import Scalar
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.faces import on_face_of, presolve
-from lyapcert.sdp.lmi import SCALE, Lmi
+from lyapcert.sdp.lmi import Lmi
 from lyapcert.sdp.numeric import Numeric
 from lyapcert.sdp.pencil import Iterate
 from lyapcert.sdp.recentring import PrecisePencil, is_affordable
@@ -53,17 +53,10 @@ def start_at(numeric: Numeric, solved: Subspace, rate: float) -> Attempt:
     return Attempt(None, rate, (numeric, solved)) if margin and margin.value > -NOISE_LEVEL else Attempt(None)
 
 
-def find_start(
-    pencil: Lmi, backend: Backend, upper: float | None, units: Sequence[Scalar], basis: Iterable[Combination] | None
-) -> Start | None:
+def find_start(pencil: Lmi, backend: Backend, upper: float | None, units: Sequence[Scalar]) -> Start | None:
     """A start on the first of ever smaller faces that has one. The arguments are those of `maximise_rate`."""
-    if start := _without_reduction(pencil, backend, upper):
-        return start
     attempt = _on_exact_face(pencil, backend, upper)
-    # A margin that stays at zero means a poor basis, a face that is smaller than it seemed, or very thin solutions.
-    if attempt.zero_at and basis is not None:
-        pencil = pencil.in_basis(basis)
-        attempt = _on_exact_face(pencil, backend, upper)
+    # A margin that stays at zero means a face that is smaller than it seemed, or very thin solutions.
     if not (attempt.zero_at and attempt.face):
         return attempt.start
     rate = decimal(attempt.zero_at, 3)
@@ -79,15 +72,6 @@ def _in_high_precision(numeric: Numeric, solved: Subspace, rate: fmpq) -> Start 
         return None
     precise, margin = widened
     return Start(numeric, solved, Iterate(float(rate), margin.point, math.inf, precise.floats.scaling), precise)
-
-
-def _without_reduction(pencil: Lmi, backend: Backend, upper: float | None) -> Start | None:
-    """Most pencils have no face to find. One solve shows that sooner than exact arithmetic does."""
-    plain, solved = pencil.eliminated()
-    if SCALE in solved.pivots or any((row, row) not in plain.entries for at in plain.entries for row in at):
-        return None
-    numeric = Numeric(plain, backend, upper)
-    return start_at(numeric, solved, _SHARES[0] * numeric.rate).start
 
 
 def _on_exact_face(pencil: Lmi, backend: Backend, upper: float | None, singular: bool = False) -> Attempt:

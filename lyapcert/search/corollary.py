@@ -28,6 +28,7 @@ from lyapcert.search.strategy import OUT_OF_RANGE, Task
 MOST_JOINED_STEPS = 12
 """The SDP has a multiplier for each pair of steps, and takes about a second at this many."""
 _ACCURACY = 1e-8
+"""Well below the distance at which a constant is recognised."""
 _RECOGNITION, _BY_CHANCE = 2e-6, 1e-3
 """The least constant is often a simple number, which the solver gives to about six digits on a singular face."""
 _NEGLIGIBLE = 1e-7

@@ -28,6 +28,7 @@ _FLAT = fmpq(1, 2**70)
 _EIGENVALUE_ERROR = 1e-3
 """A multiple eigenvalue keeps only a root of a double's digits. Rates this close are compared exactly."""
 _NEAR_ZERO = 1e-12
+"""The same, absolutely, for rates about zero."""
 _RELIABLE = 20 * _EIGENVALUE_ERROR
 """A rate that is a smaller share of the greatest eigenvalue is not taken from floats."""
 

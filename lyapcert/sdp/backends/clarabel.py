@@ -13,6 +13,7 @@ from lyapcert.sdp.tolerances import SOLVER_ERROR
 _REGULARISATION = 1e-7
 """Without iterative refinement, the default of 1e-8 lets the factorisation fail on singular blocks."""
 _MOST_STEPS = 60
+"""A program that needs more has no interior, and its last point is as good a guess."""
 _BRIEF = 20_000
 """A program with fewer coefficients is solved well within a second, so Ctrl-C can wait for it."""
 

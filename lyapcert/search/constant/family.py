@@ -23,7 +23,6 @@ from lyapcert.sdp.rounding import Preference, central_point, exact_point
 from lyapcert.sdp.tolerances import RATE_ACCURACY
 from lyapcert.search.linearised import QuadraticBound
 from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, family, proof_of, unknowns
-from lyapcert.search.scales import directions
 from lyapcert.search.strategy import Task, is_autonomous
 
 _MOST_UNITS = 8
@@ -37,8 +36,6 @@ _EXACT = 10**11
 """A recognised rate has less complexity than this, and a decimal of thirteen digits has more."""
 _SLOW = 200
 """With this many unknowns the search takes a noticeable time, and reports its progress."""
-_HEADROOM = 1.01
-"""The path's upper bound is kept clear of the quadratics' rate, at which it would be one more active constraint."""
 _SHORT = 10**4
 """V is normalised if no coefficient then has a greater complexity than this, or than the greatest before."""
 
@@ -91,14 +88,13 @@ class Family:
     def maximised(self, accuracy: float) -> MaximalRate | None:
         """The supremum of the rates, to this relative accuracy."""
         above, fastest = self.bound.above, self.system.clock.greatest_contraction
-        upper = min(_HEADROOM * above if above else math.inf, to_float(fastest) if fastest else math.inf)
+        upper = min(above or math.inf, to_float(fastest) if fastest else math.inf)
         return maximise_rate(
             self.pencil,
             self.task.backend,
             upper if upper < math.inf else None,
             accuracy=accuracy,
             units=self.units,
-            basis=directions(self.system),
             report=lambda rate: self._report(f"the rate is at least about {rate:.6g}"),
         )
 
