@@ -4,24 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain, product, takewhile
 
 from flint import fmpq
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.exact.scalars import Scalar, text, to_float
+from lyapcert.model.forms import Form
 from lyapcert.sdp.recognition import decimal
+from lyapcert.sdp.rounding import Preference
 from lyapcert.search.constant.family import CLOSER, Family, has_constant_coefficients, is_below_supremum, measure_family
+from lyapcert.search.constant.small import with_low_floor
 from lyapcert.search.corollary import first_corollary, functions_of, revised
 from lyapcert.search.linearised import QuadraticBound
-from lyapcert.search.lmi import Argument, nested_unknowns
+from lyapcert.search.lmi import Argument, nested_unknowns, unknowns
 from lyapcert.search.strategy import Task
 
 _SAME_FLOOR = 1 + fmpq(2, 10**7)
 """A floor within this factor of another differs from it by no more than the solver's error."""
 _LONG = 14
 """A coefficient with more characters than this is not copied by hand."""
+_MOST_DIGITS = 6
+"""An ill-conditioned problem needs more digits in V than in the rate, and beyond these V is short no more."""
 _CONCESSION, _DIGITS = 0.985, 3
 """Rounded to three digits, this share of the rate gives up between 1% and 2% of it, which leaves room for rounding."""
 
@@ -67,9 +72,30 @@ def with_short_alternative(theorem: Theorem, task: Task) -> Theorem:
     if max(len(text(x)) for x in theorem.proof.lyapunov.values()) <= _LONG:
         return theorem
     rate, bound = decimal(_CONCESSION * to_float(theorem.claim.rate), _DIGITS), QuadraticBound(system)
-    for chosen in nested_unknowns(system):
-        for proof, claim in Family(task, bound, chosen).exactly(rate):
-            if max(_lengths(proof, claim)) <= _LONG:
-                corollary = first_corollary(system, proof, claim, task.backend) if theorem.joined else None
-                return revised(theorem, also=[(proof, claim, corollary)])
+    for proof, claim in _short_proofs(task, bound, rate):
+        if claim.offset:
+            lower = with_low_floor(revised(theorem, (proof, claim, None)), task)
+            if lower.claim.rate == rate and max(_lengths(lower.proof, lower.claim)) <= _LONG:
+                proof, claim = lower.proof, lower.claim
+        corollary = first_corollary(system, proof, claim, task.backend) if theorem.joined else None
+        return revised(theorem, also=[(proof, claim, corollary)])
     return theorem
+
+
+def _short_proofs(task: Task, bound: QuadraticBound, rate: Scalar) -> Iterator[Argument]:
+    """Proofs of this rate with a short V: as each family gives it, and else with V rounded before the multipliers."""
+    long: list[Form] = []
+    for chosen in nested_unknowns(task.system):
+        for proof, claim in _without_cost(Family(task, bound, chosen)).exactly(rate):
+            if max(_lengths(proof, claim)) <= _LONG:
+                yield proof, claim
+            long.append(proof.lyapunov)
+    for digits, lyapunov in product(range(_DIGITS, _MOST_DIGITS + 1), long[-1:]):
+        rounded = Form({term: decimal(to_float(x), digits) for term, x in lyapunov.items()})
+        yield from _without_cost(Family(task, bound, unknowns(task.system, [rounded]))).exactly(rate)
+
+
+def _without_cost(family: Family) -> Family:
+    """The lowest floor of one function takes long numbers. A second stage lowers it further, with short ones."""
+    family.preference = Preference(sparse=[*family.preference.sparse, family.preference.cost])
+    return family
