@@ -15,7 +15,7 @@ from lyapcert.sdp.lmi import Lmi, has_rate, variable_of
 from lyapcert.sdp.pencil import FloatPencil, Margin
 from lyapcert.sdp.tolerances import RECENTRING_FLOOR, ROUGH, SOLVER_ERROR
 
-MOST_BYTES = 900_000_000
+MOST_BYTES = 750_000_000
 """The memory that one program may take, which leaves the whole process under 1 GB."""
 _COPIES_OF_BLOCKS, _COPIES_OF_ROWS = 8, 10
 """How many arrays of each variable's full blocks, and of its packed row, the path holds at its peak, as measured."""

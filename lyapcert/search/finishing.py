@@ -26,16 +26,18 @@ def no_worse_than_at_best_rate(theorem: Theorem, task: Task) -> Theorem:
     best = search(theorem.system, task.backend).theorem
     if best is None or best.claim.decay != theorem.claim.decay or best.claim.rate <= theorem.proof.contraction:
         return theorem
-    best = finish(best, task.backend)
-    parts = [part_of(one) for one in (best, *best.also) if one.claim.rate == best.claim.rate]
-    main, *others = [(proof, replace(claim, rate=task.rate), corollary) for proof, claim, corollary in parts]
     if best.system.problem != theorem.system.problem:
         return theorem
+    best = finish(best, task.backend)
+    implying = [
+        one for one in (best, *best.also) if one.claim.decay == best.claim.decay and one.claim.rate >= task.rate
+    ]
+    parts = [(proof, replace(claim, rate=task.rate), joined) for proof, claim, joined in map(part_of, implying)]
     if best.floor is not None and theorem.floor is not None and best.floor < theorem.floor:
-        return revised(theorem, main, others)
-    least = min((_constant(one) for one in (theorem, *theorem.also)), default=math.inf)
-    pairs = zip((best, *best.also), (main, *others), strict=False)
-    return revised(theorem, also=[part for one, part in pairs if _constant(one) < least][-1:])
+        return revised(theorem, parts[0], parts[1:])
+    least = min(map(_constant, (theorem, *theorem.also)))
+    better = [part for one, part in zip(implying, parts, strict=True) if _constant(one) < least]
+    return revised(theorem, also=better[-2:]) if better else theorem
 
 
 def _constant(theorem: Theorem) -> float:

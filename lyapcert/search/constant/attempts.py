@@ -55,11 +55,12 @@ class ConstantSearch:
             yield from self.whole.just_below(best)
 
     def _by_the_measure_itself(self) -> Iterator[Argument]:
-        """V = measure at the quadratics' rate, which nothing beats. That SDP is tiny, whatever the family's size.
+        """V = measure at the quadratics' rate, which nothing beats. That SDP is small, whatever the family's size.
 
-        With noise another V may have a lower floor, so the whole family is searched.
+        With noise another V may have a lower floor. With memory, the driver has tried this without it.
         """
-        rate = self.bound.rate if self.bound.has_simple_mode() and not self.system.noisy else None
+        applies = self.bound.has_simple_mode() and not self.system.noisy and not self.system.problem.memory
+        rate = self.bound.rate if applies else None
         if rate and is_affordable(rate, 0) and (family := measure_family(self.task, self.bound)):
             yield from family.exactly(rate)
 
