@@ -6,7 +6,7 @@ rate. If doubles run out on the way, the pencil is recentred in high precision a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from flint import fmpq
 from lyapcert.exact.linear import ONE, Combination, Subspace
 from lyapcert.exact.scalars import Scalar
 from lyapcert.sdp.backends import Backend
+from lyapcert.sdp.bisection import bracket
 from lyapcert.sdp.cone import Array
 from lyapcert.sdp.lmi import SCALE, Lmi, at_rate, has_rate
 from lyapcert.sdp.numeric import Numeric
@@ -30,6 +31,8 @@ _UNBOUNDED = 2.0**20
 """A rate this many times the natural one is taken for a sign that there is no greatest."""
 _MOST_RESTARTS = 4
 """One is nearly always enough, since each brings sixteen more digits."""
+_GAIN = 100
+"""Without high precision, a bracket narrows the gap by at most this factor before rounding errors rule."""
 _DIGITS = 13
 """Rounding a rate to these digits moves it far less than the last iterate's distance from the boundary."""
 _TOLERANCES = (1e-13, 1e-16)
@@ -72,20 +75,28 @@ class MaximalRate:
         self.numeric, self.solved, self.upper = start.numeric, start.solved, upper
         self._found: list[_Found] = []
         """In rising order of their rates."""
+        backend = start.numeric.backend
         origin: _Found | None = _Found(start.precise or _Doubles(start.numeric), start.iterate)
         for restarts in range(1 + _MOST_RESTARTS):
             if origin is None:
                 break
-            last = self._raise(origin, accuracy, report)
+            iterates = backend.maximise_rate(origin.form.floats, origin.iterate, upper, accuracy)
+            last = self._keep(origin, iterates, report)
             if last.gap <= 2 * accuracy * last.rate or (restarts and last.rate == origin.iterate.rate):
+                break
+            if not is_affordable(self.numeric):
+                # Margins at fixed rates bear more rounding error than the path does, and so gain a digit or two.
+                pencil, near = origin.form.floats.with_scaling(last.scaling), min(upper, last.rate + 2 * last.gap)
+                iterates = bracket(backend.solve, pencil, last, near, max(accuracy, last.gap / last.rate / _GAIN))
+                self._keep(self._found.pop(), iterates, report)
                 break
             origin = self._in_high_precision(self._found[-1])
 
-    def _raise(self, origin: _Found, accuracy: float, report: Callable[[float], None] | None) -> Iterate:
+    def _keep(self, origin: _Found, iterates: Iterable[Iterate], report: Callable[[float], None] | None) -> Iterate:
         """Keep the iterates that beat all before them. Returns the best, with the gap that was left at the end."""
         form, best = origin
         self._found.append(origin)
-        for iterate in self.numeric.backend.maximise_rate(form.floats, best, self.upper, accuracy):
+        for iterate in iterates:
             best = iterate if iterate.rate >= best.rate else self._found.pop().iterate._replace(gap=iterate.gap)
             self._found.append(_Found(form, best))
             if report:

@@ -1,6 +1,7 @@
 """The search's rates, against closed forms and eigenvalues."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -277,3 +278,11 @@ def test_a_rate_on_a_thin_face_is_exact():
     """The slow root of s^2 + b s + b, doubled."""
     dynamics, assume = "x' = -grad f(z); z' = 156000*(x - z)", "f: strongly_convex(1), smooth(220000)"
     assert lyapcert.certify(dynamics, assume, None, DISTANCE).rate_exact == "156000 - 40*sqrt(15209610)"
+
+
+def test_a_pencil_too_large_for_high_precision_still_ends_near_its_rate():
+    """Filters that follow a gradient flow, and are faster than it, leave it the rate 2 mu."""
+    names = ["x", *(f"z{i}" for i in range(1, 20))]
+    filters = "; ".join(f"{name}' = 3*({before} - {name})" for before, name in pairwise(names))
+    result = lyapcert.certify(f"x' = -grad f(x); {filters}", "f: strongly_convex(1.174)", None, "|z19 - z19*|^2")
+    assert_just_below(result, "exponential", 2.348, 3e-7)

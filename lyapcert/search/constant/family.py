@@ -88,6 +88,9 @@ class Family:
     def maximised(self, accuracy: float) -> MaximalRate | None:
         """The supremum of the rates, to this relative accuracy."""
         above, fastest = self.bound.above, self.system.clock.greatest_contraction
+        if len(self.unknowns) >= _SLOW and self.bound.rate:
+            # Too large for high precision, the search could otherwise stray past this rate on rounding errors.
+            above = to_float(self.bound.rate)
         upper = min(above or math.inf, to_float(fastest) if fastest else math.inf)
         return maximise_rate(
             self.pencil,
