@@ -74,7 +74,7 @@ class ConstantSearch:
         size = len(self.whole.unknowns)
         if size <= _MANY_UNKNOWNS and (rate := self._supremum(best)) and is_affordable(rate, size):
             if not best.loses_its_scale():
-                yield from self.whole.exactly(rate, is_attained=True)
+                yield from self.whole.exactly(rate, is_attained=True, any_v=self.system.given is None)
             # Two stages have twice the unknowns, and null vectors that can be guessed only if they are rational.
             if self.system.given is None and all(isinstance(x, fmpq) for x in (rate, *self.whole.units)):
                 yield from at_supremum(self.task, self.bound, rate, self.whole.units)

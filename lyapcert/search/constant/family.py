@@ -106,8 +106,11 @@ class Family:
         self._report("rounding")
         return (self._argument(rate, point) for rate, point in best.solutions(self.preference))
 
-    def exactly(self, rate: Scalar, is_attained: bool = False) -> Iterator[Argument]:
-        """A proof of exactly this rate, if one is found. If it seems attained, high precision is worth a try too."""
+    def exactly(self, rate: Scalar, is_attained: bool = False, any_v: bool = False) -> Iterator[Argument]:
+        """A proof of exactly this rate, if one is found. If it seems attained, high precision is worth a try too.
+
+        `any_v` spares the SDP that prefers a short V, for a caller that leaves this to the finishing.
+        """
         try:
             slow = self.bound.null_vectors(rate, DECREASE)
             lmi = self.pencil.at(rate).annihilating(slow)
@@ -119,7 +122,7 @@ class Family:
                     yield self._argument(rate, thin)
                 return
             # The measure itself, without noise, leaves nothing to prefer.
-            is_settled = self._pieces == [self.system.measure] and not self.system.noisy
+            is_settled = (any_v or self._pieces == [self.system.measure]) and not self.system.noisy
             point = central_point(found) if is_settled else exact_point(found, self.preference)
         except Unsupported:
             return

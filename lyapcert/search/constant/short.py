@@ -36,7 +36,7 @@ def _plainer_proofs(theorem: Theorem, task: Task) -> Iterator[Argument]:
     rate, bound = theorem.proof.contraction, QuadraticBound(theorem.system)
     by_measure = measure_family(task, bound)
     if not is_below_supremum(rate, bound):
-        plain = (Family(task, bound, chosen) for chosen in nested_unknowns(task.system)[:-1])
+        plain = (Family(task, bound, chosen) for chosen in nested_unknowns(task.system))
         for family in chain(filter(None, [by_measure]), plain):
             yield from family.exactly(rate)
     elif by_measure and (best := by_measure.maximised(CLOSER)) and best.rate >= rate:
