@@ -104,7 +104,8 @@ def _require_a_sound_start(system: System) -> None:
     problem = system.problem
     if not (problem.initial or problem.relative_to):
         return
-    from lyapcert.model.start import Start, default_origin, reference_tree
+    from lyapcert.model.origin import default_origin, reference_tree
+    from lyapcert.model.start import Start
 
     origin, sides = default_origin(system), [side for one in problem.initial for side in (one.left, one.right)]
     is_plain = all(

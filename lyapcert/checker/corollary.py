@@ -18,7 +18,8 @@ from lyapcert.exact.scalars import Scalar, as_rational, is_number, sign
 from lyapcert.model.basis import MOST_ROWS
 from lyapcert.model.forms import Form
 from lyapcert.model.frozen import frozen
-from lyapcert.model.start import Start, reference_tree, typed_origin
+from lyapcert.model.origin import reference_tree, typed_origin
+from lyapcert.model.start import Start
 from lyapcert.model.system import System
 
 

@@ -141,7 +141,7 @@ class Findings:
         """
         if self.theorem is None:
             return []
-        from lyapcert.model.start import DEFAULT_REFERENCES
+        from lyapcert.model.origin import DEFAULT_REFERENCES
 
         order, groups = ["given", *DEFAULT_REFERENCES], defaultdict(list)
         for theorem in (self.theorem, *self.theorem.also):
@@ -184,7 +184,7 @@ class Findings:
         if self.checked_ceiling:
             is_whole = len(self.checked_ceiling.facts) == len(self.checked_ceiling.system.facts)
             return self.checked_ceiling if is_whole and not self.checked_ceiling.rate else None
-        if self.problem.region or self.decay:
+        if self.problem.region or self.problem.second or self.decay:
             return None
         from lyapcert.tightness.ceiling.search import no_certificate
 
@@ -192,8 +192,8 @@ class Findings:
 
     @cached_property
     def ceiling_proof(self) -> Ceiling | None:
-        """The checked ceiling, with the family that it speaks of and its own certificate."""
-        if self.problem.region or self.checked_ceiling or self._refutation:
+        """The checked ceiling, with its family and its own certificate. It speaks of one function, so "V; W" has none."""
+        if self.problem.region or self.problem.second or self.checked_ceiling or self._refutation:
             return self.checked_ceiling or self._refutation
         from lyapcert.tightness.ceiling.search import ceiling
 
@@ -208,7 +208,8 @@ class Findings:
     @cached_property
     def counterexample(self) -> Counterexample | None:
         """Where a given V that proves nothing fails."""
-        if self.cases or self.problem.region or self.checked_ceiling or self.problem.lyapunov is None:
+        problem = self.problem
+        if self.cases or problem.region or self.checked_ceiling or problem.lyapunov is None or problem.second:
             return None
         from lyapcert.tightness.counterexample.search import counterexample
 

@@ -162,6 +162,7 @@ def _question(found: Findings) -> list[Block]:
     formulas = {
         "Measure": problem.measure if problem.region else found.system.measure_node,
         "Given V": problem.lyapunov,
+        "Given W": problem.second,
     }
     blocks = [_said(f"Assumed: {assumed}")] if assumed else []
     return blocks + [words(f"{title}: {{}}.", tree) for title, tree in formulas.items() if tree]

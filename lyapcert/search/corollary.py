@@ -17,7 +17,8 @@ from lyapcert.errors import CertificateError, ProblemError
 from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, as_rational
 from lyapcert.model.forms import UNIT, Form, constant
-from lyapcert.model.start import DEFAULT_REFERENCES, Start, default_origin
+from lyapcert.model.origin import DEFAULT_REFERENCES, default_origin
+from lyapcert.model.start import Start
 from lyapcert.model.system import System
 from lyapcert.sdp.backends import Backend
 from lyapcert.sdp.lmi import SCALE

@@ -63,3 +63,10 @@ def test_only_the_better_of_two_corollaries_is_printed_and_its_proof_defines_its
     assert result.bound_from_start in flat(result)
     assert result.constant < 4 and f"<= {result.constant:.3g} exp" in result.bound_from_start
     assert "W =" in result.latex().partition("Proof of the bound from the start")[2]
+
+
+def test_two_given_functions_that_fail_are_not_judged_by_the_first_alone():
+    """No multiple of |x'|^2 bounds the measure, but in two stages V need not."""
+    result = lyapcert.certify("polyak", lyapunov="|x'|^2; f(x) - f*")
+    assert (result.status, result.ceiling, result.counterexample) == ("undecided", None, None)
+    assert "Given W: f(x) - f*" in flat(result)

@@ -15,7 +15,7 @@ from lyapcert.checker.proof import Claim, Proof
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import leading, text, to_float
-from lyapcert.model.start import DEFAULT_REFERENCES
+from lyapcert.model.origin import DEFAULT_REFERENCES
 from lyapcert.search.corollary import Part, functions_of, least_corollary, openings
 from lyapcert.search.lmi import Argument
 from lyapcert.search.strategy import OUT_OF_RANGE, Task

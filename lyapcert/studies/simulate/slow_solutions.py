@@ -18,8 +18,8 @@ from lyapcert.exact.positivity import regular
 from lyapcert.exact.rounding import from_float
 from lyapcert.exact.scalars import to_float
 from lyapcert.model.decays import DecayName
+from lyapcert.model.origin import typed_origin
 from lyapcert.model.printing import show
-from lyapcert.model.start import typed_origin
 from lyapcert.model.system import System
 from lyapcert.studies.functions import Array, Function
 from lyapcert.studies.simulate.choices import typed_dimension

@@ -12,7 +12,7 @@ from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import Scalar, to_float
-from lyapcert.model.start import typed_origin
+from lyapcert.model.origin import typed_origin
 from lyapcert.model.system import System
 from lyapcert.sdp.floats import quietly
 from lyapcert.studies.functions import Array

@@ -1,0 +1,111 @@
+"""When a solution starts, and the quantity at that time of which a bound in the initial data is a multiple."""
+
+from typing import Any
+
+from flint import fmpq
+
+from lyapcert.errors import ProblemError
+from lyapcert.exact.linear import ZERO
+from lyapcert.exact.positivity import positive, regular
+from lyapcert.exact.scalars import Scalar, as_rational
+from lyapcert.model.arithmetic import Arithmetic
+from lyapcert.model.basis import MOST_ROWS
+from lyapcert.model.sentences import Value
+from lyapcert.model.syntax import (
+    At,
+    Node,
+    Operation,
+    Problem,
+    Symbol,
+    Variable,
+    difference,
+    rewritten,
+    squared_norm,
+    walk,
+)
+from lyapcert.model.system import System
+
+DEFAULT_REFERENCES = ("distance", "measure", "sum")
+"""What a bound may be a multiple of where the problem does not say, in the order of preference."""
+
+
+def typed_origin(system: System) -> Scalar | None:
+    """The time at which the problem says that it starts, if it does.
+
+    An iteration starts when the latest iterate that a condition names is among the free ones. That is not before 0,
+    unless a named iterate would otherwise lie before the start.
+    """
+    problem, dynamics, arithmetic = system.problem, system.dynamics, Arithmetic(dict(system.problem.params), {})
+    if system.clock.step:
+        named = [node for node in walk(*problem.initial) if isinstance(node, At)]
+        states = [node for node in named if not dynamics.is_auxiliary(node.variable.name)]
+        present = dynamics.first_step + dynamics.lookback
+        if not states:
+            return None
+        indices = [(arithmetic.scalar(at.time) - present, dynamics.orders[at.variable.name]) for at in states]
+        latest_is_free = max(index + 1 - max(orders) for index, orders in indices)
+        none_is_past = min(index - min(orders) for index, orders in indices)
+        return max(latest_is_free, min(ZERO, none_is_past))
+    named = [node for node in walk(*problem.initial, *filter(None, [problem.relative_to])) if isinstance(node, At)]
+    typed = {at.time if _is_arbitrary(problem, at.time) else arithmetic.scalar(at.time): at for at in named}
+    if len(typed) > 1:
+        remedy = "State them all at the time at which the solution starts."
+        raise ProblemError("the initial data are taken at different times", list(typed.values())[1].place, remedy)
+    return next((time for time in typed if not isinstance(time, Node)), None)
+
+
+def default_origin(system: System, earliest: Scalar | None = None) -> fmpq:
+    """The typed start or, if there is none, the first time at which the equations make sense.
+
+    A flow with no typed time starts at `earliest`, where its theorem does.
+    """
+    if (typed := typed_origin(system)) is not None:
+        if not isinstance(typed, fmpq):
+            raise ProblemError("the time of the start must be a rational number", system.problem.initial[0].place)
+        return typed
+    dynamics = system.dynamics
+    if earliest is not None and not system.clock.step:
+        return as_rational(earliest)
+    first = max(0, -dynamics.first_step - dynamics.lookback)
+    for origin in map(fmpq, range(first, first + MOST_ROWS)):
+        is_regular = all(regular(x, origin, system.clock.imposes_at_start) for x in dynamics.reciprocals)
+        if (
+            is_regular
+            and dynamics.has_solutions_from(origin)
+            and (not system.clock.step or dynamics.can_start_at(origin + dynamics.lookback))
+            and all(positive(x, origin, True) for x in dynamics.steps)
+        ):
+            return origin
+    return fmpq(first)
+
+
+def _is_arbitrary(problem: Problem, time: Node) -> bool:
+    return isinstance(time, Symbol) and time.name not in dict(problem.params)
+
+
+def reference_tree(system: System, reference: str, origin: fmpq) -> Node:
+    """The problem's own `relative_to`, or one of the defaults, at the start."""
+    dynamics, given = system.dynamics, system.problem.relative_to
+    if (reference == "given") != (given is not None) or reference not in ("given", *DEFAULT_REFERENCES):
+        raise ProblemError(f"this problem's bound cannot be relative to {reference!r:.40}")
+    name = dynamics.first_state()
+    newest = (max(dynamics.orders[name]) - 1 + dynamics.first_step + dynamics.lookback) * system.clock.step
+    distance = squared_norm(difference(Variable("state", name, newest), Symbol("equilibrium", name)))
+    measure = dynamics.later(system.measure_node, _steps_before_measure(system))
+    trees = {"distance": distance, "measure": measure, "sum": Operation("sum", (measure, distance))}
+    return at_origin(system, dynamics.at_time(given or trees[reference], origin), origin)
+
+
+def _steps_before_measure(system: System) -> int:
+    """How many steps pass until all that the measure reads exists. One that holds x[k-1] may have no value at first."""
+    dynamics = system.dynamics
+    present = dynamics.first_step + dynamics.lookback
+    read = [node for node in walk(system.measure_node) if isinstance(node, Variable) and node.name in dynamics.orders]
+    return max([0, *(present + min(dynamics.orders[node.name]) - node.order for node in read)]) * system.clock.step
+
+
+def at_origin(system: System, node: Node, origin: fmpq) -> Any:
+    """In a flow, the tree with the origin in place of each time, which may have been an arbitrary one."""
+    if system.clock.step:
+        return node
+    return rewritten(node, lambda part: At(part.variable, Value(origin)) if isinstance(part, At) else None)
