@@ -192,7 +192,7 @@ class Findings:
 
     @cached_property
     def ceiling_proof(self) -> Ceiling | None:
-        """The checked ceiling, with its family and its own certificate. It speaks of one function, so "V; W" has none."""
+        """The checked ceiling, with its family and its certificate. It speaks of one V, so "V; W" has none."""
         if self.problem.region or self.problem.second or self.checked_ceiling or self._refutation:
             return self.checked_ceiling or self._refutation
         from lyapcert.tightness.ceiling.search import ceiling

@@ -31,12 +31,19 @@ _CONCESSION, _DIGITS = 0.985, 3
 """Rounded to three digits, this share of the rate gives up between 1% and 2% of it, which leaves room for rounding."""
 
 
-def _plainer_proofs(theorem: Theorem, task: Task) -> Iterator[Argument]:
+def _preferred_proof(theorem: Theorem, task: Task, bound: QuadraticBound) -> Argument:
+    """At an exact rate without noise, the search took any V. This one has a large weight and few terms."""
+    own, rate = (theorem.proof, theorem.claim), theorem.proof.contraction
+    if task.rate or theorem.system.noisy or theorem.claim.rule != "linear" or is_below_supremum(rate, bound):
+        return own
+    return next(Family(task, bound).exactly(rate), own)
+
+
+def _plainer_proofs(theorem: Theorem, task: Task, bound: QuadraticBound) -> Iterator[Argument]:
     """At the theorem's rate or above: from the measure alone, and from the states and what the measure reads."""
-    rate, bound = theorem.proof.contraction, QuadraticBound(theorem.system)
-    by_measure = measure_family(task, bound)
+    rate, by_measure = theorem.proof.contraction, measure_family(task, bound)
     if not is_below_supremum(rate, bound):
-        plain = (Family(task, bound, chosen) for chosen in nested_unknowns(task.system))
+        plain = (Family(task, bound, chosen) for chosen in nested_unknowns(task.system)[:-1])
         for family in chain(filter(None, [by_measure]), plain):
             yield from family.exactly(rate)
     elif by_measure and (best := by_measure.maximised(CLOSER)) and best.rate >= rate:
@@ -57,11 +64,13 @@ def with_plainest_v(theorem: Theorem, task: Task) -> Theorem:
     system, proof, claim = theorem.system, theorem.proof, theorem.claim
     if not has_constant_coefficients(theorem) or system.given is not None or proof.lyapunov == system.measure:
         return theorem
-    for plain, its_claim in _plainer_proofs(theorem, task):
+    bound = QuadraticBound(system)
+    proof, claim = _preferred_proof(theorem, task, bound)
+    for plain, its_claim in _plainer_proofs(theorem, task, bound):
         is_shorter = sum(_lengths(plain, its_claim)) < sum(_lengths(proof, claim)) or plain.lyapunov == system.measure
         if is_shorter and _floor(plain, its_claim) <= _floor(proof, claim) * _SAME_FLOOR:
             return revised(theorem, (plain, replace(its_claim, rate=claim.rate), None))
-    return theorem
+    return theorem if proof is theorem.proof else revised(theorem, (proof, claim, None))
 
 
 def with_short_alternative(theorem: Theorem, task: Task) -> Theorem:
