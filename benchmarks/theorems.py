@@ -1,8 +1,12 @@
-"""Ceilings and limits, formulas for a range of parameters, and tuning."""
+"""Finished theorems, ceilings and limits, formulas for a range of parameters, and tuning."""
 
+from statistics import geometric_mean
+
+import lyapcert
 from benchmarks.flows import OSCILLATOR
-from benchmarks.measuring import Arguments, Bench, named, typed
-from benchmarks.tables import costs
+from benchmarks.measuring import Arguments, Bench, named, side_by_side, typed
+from benchmarks.tables import costs, duration, row, table, target
+from lyapcert.catalog import entries
 
 SMOOTH = "f: strongly_convex(mu), smooth(L)"
 DISTANCE = "|x - x*|^2"
@@ -42,7 +46,26 @@ SEVERAL_PARAMETERS = {
 }
 
 
+def _finishing(bench: Bench) -> None:
+    """The rate alone, and then the whole theorem, for every entry of the catalogue."""
+    times = {}
+    for name in bench.some(entry.name for entry in entries()):
+        rate, whole = (
+            side_by_side(bench.draws(named(name), 1), read)[0].seconds
+            for read in (lambda given: lyapcert.certify(**given).rate, lambda given: lyapcert.certify(**given).theorem)
+        )
+        times[name] = rate, whole
+    rate, whole = map(geometric_mean, zip(*times.values(), strict=True))
+    slowest = max(times, key=lambda name: times[name][1])
+    note = "The catalogue, one draw each. Finishing adds the short V, the small constants and the bound from the start."
+    table("The finished theorem", note, "", "The rate", "With finishing", "Target")
+    row("geometric mean", duration(rate), duration(whole), target("50 ms", whole < 0.05))
+    row(f"the slowest, {slowest}", *map(duration, times[slowest]), target("5 s", times[slowest][1] < 5))
+
+
 def run(bench: Bench) -> None:
+    _finishing(bench)
+
     note = "Both together, after the theorem. The answer is rate / ceiling / limit."
     costs("Ceiling and limit", note, "tightness", bench.cases(TIGHTNESS), 0.5, 500)
 
