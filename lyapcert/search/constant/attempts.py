@@ -21,6 +21,8 @@ from lyapcert.search.strategy import Task
 
 _MANY_UNKNOWNS = 90
 """With more, exact work on the boundary of the whole family costs far more than the rest of the search."""
+_FEW_TERMS = 4
+"""Two states and a value. With more terms, a failed attempt at the quadratics' rate costs as much as the path."""
 _SAME_RATE = 1e-6
 """A supremum this close to a bound is taken to be that bound. An exact attempt then tells."""
 _RECOGNITION, _BY_CHANCE = 3e-8, 1e-4
@@ -48,20 +50,25 @@ class ConstantSearch:
         """Proofs for the checker, the best first."""
         if self.bound.forbids_decay():
             return
-        yield from self._by_the_measure_itself()
+        yield from self._at_rate_of_quadratics()
         if best := self.best:
             yield from self._at_lowest_floor(best)
             yield from self._at_exact_supremum(best)
             yield from self.whole.just_below(best)
 
-    def _by_the_measure_itself(self) -> Iterator[Argument]:
-        """V = measure at the quadratics' rate, which nothing beats. That SDP is small, whatever the family's size.
+    def _at_rate_of_quadratics(self) -> Iterator[Argument]:
+        """A proof of the quadratics' rate, which nothing beats, from one small SDP: V is the measure, or of few terms.
 
         With noise another V may have a lower floor. With memory, the driver has tried this without it.
         """
         applies = self.bound.has_simple_mode() and not self.system.noisy and not self.system.problem.memory
         rate = self.bound.rate if applies else None
-        if rate and is_affordable(rate, 0) and (family := measure_family(self.task, self.bound)):
+        if not (rate and is_affordable(rate, 0)):
+            return
+        # With several states the measure is seldom a Lyapunov function. If it is, the finishing finds that.
+        if len(self.system.dynamics.states) > 1 and len(self.system.family) <= _FEW_TERMS:
+            yield from self.whole.exactly(rate, any_v=self.system.given is None)
+        elif family := measure_family(self.task, self.bound):
             yield from family.exactly(rate)
 
     def _at_lowest_floor(self, best: MaximalRate) -> Iterator[Argument]:
