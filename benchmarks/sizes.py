@@ -43,13 +43,6 @@ def _large(bench: Bench) -> dict[str, Arguments]:
         "10 gradients in a step": typed(
             f"y0[k] = x[k] - grad f(x[k])/L; {steps}; x[k+1] = y9[k]", smooth, "|x - x*|^2", mu=1, L=30
         ),
-        "the same with momentum, where V is not the measure": typed(
-            f"y0[k] = x[k] + (x[k] - x[k-1])/2 - grad f(x[k])/L; {steps}; x[k+1] = y9[k]",
-            smooth,
-            "|x - x*|^2",
-            mu=1,
-            L=30,
-        ),
         "memory 10": named("gradient-descent") | {"memory": 10},
         "a coefficient t^20": typed("x'' + 23/t*x' + w*t^20*grad f(x) = 0", "f: convex", w=1),
         "L/mu near 1e6": named("triple-momentum", L=1e6),
