@@ -136,3 +136,11 @@ def test_an_average_is_bounded_from_its_pole(alpha, integral):
     assert (
         slides * 0.999 <= lyapcert.certify("sde-polyak-ruppert", params={"alpha": alpha}).value_at(100) <= slides * 1.11
     )
+
+
+@pytest.mark.parametrize("mu", ["1e-6", "1"])
+def test_strong_convexity_keeps_the_convex_bound_in_the_distance(mu):
+    """Without smoothness, f(x(0)) - f* is no multiple of the distance, so the exponential bound is of no use here."""
+    result = lyapcert.certify("x' = -grad f(x)", f"f: strongly_convex({mu})", relative_to="|x(0) - x*|^2")
+    assert result.decay == "exponential"
+    assert result.value_at(10) == pytest.approx(1 / 20)

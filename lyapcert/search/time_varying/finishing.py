@@ -71,12 +71,14 @@ def with_plainer_proof(theorem: Theorem, task: Task) -> Theorem:
 def with_bound_from_start(theorem: Theorem, task: Task) -> Theorem:
     """The theorem with a slower bound for the early times, if its own starts late or hardly falls at first.
 
+    So does one that has no bound relative to what the user chose, which the class without strong convexity may have.
+
     From a late start, a lower rate of a fast decay beats any polynomial one. Otherwise the weaker class does best.
     """
     task, attempts = replace(task, system=theorem.system, rate=None), []
     if _is_time_varying(theorem) and not _is_early(theorem.system, theorem.claim.start):
         attempts = [_at_lower_rate, _without_strong_convexity]
-    elif _falls_slowly(theorem):
+    elif _falls_slowly(theorem) or _lacks_chosen_bound(theorem):
         attempts = [_without_strong_convexity]
     is_fast = theorem.claim.decay != "polynomial" and not _falls_slowly(theorem)
     for attempt in attempts if is_fast else reversed(attempts):
@@ -93,6 +95,12 @@ def _falls_slowly(theorem: Theorem) -> bool:
     claim, system = theorem.claim, theorem.system
     is_fast = claim.decay in system.clock.decays[:-1] and not system.noisy and system.given is None
     return is_fast and math.exp(-to_float(claim.rate) * HORIZON ** float(claim.stretch)) > _SLOW
+
+
+def _lacks_chosen_bound(theorem: Theorem) -> bool:
+    system = theorem.system
+    has_none = not any(one.joined for one in (theorem, *theorem.also))
+    return has_none and system.problem.relative_to is not None and system.given is None
 
 
 def _is_time_varying(theorem: Theorem) -> bool:
@@ -178,4 +186,5 @@ def _without_strong_convexity(theorem: Theorem, task: Task) -> Candidate | None:
     if (argument := strengthened((proof, claim), weaker, task.system)) is None:
         return None
     rival, own = candidate(argument, task), (Candidate(*part_of(one)) for one in (theorem, *theorem.also))
-    return rival if claim.start < theorem.claim.start or all(map(rival.is_far_below, own)) else None
+    is_needed = claim.start < theorem.claim.start or (rival.corollary and _lacks_chosen_bound(theorem))
+    return rival if is_needed or all(map(rival.is_far_below, own)) else None
