@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from lyapcert.checker.obligations import Obligation
 from lyapcert.checker.proof import Claim, Proof
 from lyapcert.checker.rules import rule_named
-from lyapcert.checker.rules.base import Bound, initial
+from lyapcert.checker.rules.base import Bound, initial, positive_part
 from lyapcert.exact.linear import ONE
 from lyapcert.exact.positivity import positive
 from lyapcert.exact.scalars import Scalar, Unsupported
@@ -110,6 +110,8 @@ def substituted(bound: Bound, first: Node, size: Scalar, data: Node) -> Bound:
 
 
 def _in_initial_data(bound: Bound, first: Node, corollary: Corollary, reference: Node) -> Bound:
+    if corollary.reference == "distance":  # so what stands for `first` is not negative
+        bound = bound._replace(tree=rewritten(bound.tree, lambda node: first if node == positive_part(first) else None))
     if corollary.level:
         return substituted(bound, first, ONE, weighted_sum([(corollary.constant, reference), (corollary.level, None)]))
     return substituted(bound, first, corollary.constant, reference)

@@ -7,15 +7,19 @@ x[k] bounds it. One step back, x[k] is a projection and so lies in the set. The 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import ProblemError
 from lyapcert.model.forms import ATOM
+from lyapcert.model.sentences import weighted_sum
+from lyapcert.model.syntax import Call, Operation, Symbol, difference, walk
 from lyapcert.model.system import System, system_of
 from lyapcert.search.constant.strategy import ConstantStrategy
 from lyapcert.search.lmi import Argument
 from lyapcert.search.strategy import Strategy
+from lyapcert.search.time_varying.finishing import with_plainer_proof
 from lyapcert.search.time_varying.strategy import TimeVaryingStrategy
 
 
@@ -35,7 +39,29 @@ class MemoryStrategy(Strategy):
             task = replace(self.task, system=system_of(replace(system.problem, memory=1)), tried=[])
         except ProblemError:
             return None
-        return next(filter(None, (kind(task).theorem() for kind in (ConstantStrategy, TimeVaryingStrategy))), None)
+        kinds = ConstantStrategy, _LikeGapOfSum, TimeVaryingStrategy
+        return next(filter(None, (kind(task).theorem() for kind in kinds)), None)
+
+
+class _LikeGapOfSum(Strategy):
+    """Inside the set, f(x) - f* is the gap of f plus the indicator. That gap needs no memory, and has a short V."""
+
+    def propose(self) -> Iterator[Argument]:
+        system, problem = self.system, self.system.problem
+        points = {node.arguments for node in walk(system.measure_node) if isinstance(node, Call)}
+        sets = [name for name, known in system.dynamics.oracles.items() if any(one.is_set for one in known.properties)]
+        if len(points) != 1 or len(sets) != 1:
+            return
+        indicator = difference(Call("value", sets[0], points.pop()), Symbol("optimum", sets[0]))
+        with suppress(ProblemError):
+            summed = System(replace(problem, memory=0, measure=Operation("sum", (system.measure_node, indicator))))
+            if (found := TimeVaryingStrategy(task := replace(self.task, system=summed)).theorem()) is None:
+                return
+            lyapunov = with_plainer_proof(found, task).proof.lyapunov
+            given = System(replace(problem, lyapunov=weighted_sum((x, summed.tree(at)) for at, x in lyapunov.items())))
+            if (given.rows, given.atoms) == (system.rows, system.atoms):
+                proposals = TimeVaryingStrategy(replace(self.task, system=given)).propose()
+                yield from (argument for argument in proposals if argument[1].is_as_fast_as(found.claim))
 
 
 def _is_tilted(system: System) -> bool:

@@ -144,3 +144,10 @@ def test_strong_convexity_keeps_the_convex_bound_in_the_distance(mu):
     result = lyapcert.certify("x' = -grad f(x)", f"f: strongly_convex({mu})", relative_to="|x(0) - x*|^2")
     assert result.decay == "exponential"
     assert result.value_at(10) == pytest.approx(1 / 20)
+
+
+def test_the_value_under_projected_momentum_has_fista_s_bound_and_v():
+    dynamics = MOMENTUM + "x[k+1] = proj(C, y[k] - grad f(y[k]))"
+    result = lyapcert.certify(dynamics, "f: convex, smooth(1); C: indicator", {"m": "(k - 1)/(k + 2)"}, "f(x) - f*")
+    assert result.bound_from_start == "f(x[k]) - f* <= 2 |x[0] - x*|^2/(k + 1)^2"
+    assert max(map(len, re.findall(r"\d+", result.lyapunov))) <= 2
