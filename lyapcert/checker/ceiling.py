@@ -19,7 +19,6 @@ from lyapcert.checker.proof import Claim, require
 from lyapcert.exact.budget import metered
 from lyapcert.exact.elementary import time
 from lyapcert.exact.ldl import negative_direction
-from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, as_rational, is_constant, leading, sign, text
 from lyapcert.model.decays import DecayName
 from lyapcert.model.forms import ATOM, Fact, Form, Term
@@ -74,11 +73,6 @@ class Ceiling:
         return f"No V of this family proves {claim}.\n  Family: {self.family}.\n  Facts: {'; '.join(self.facts)}."
 
 
-def pieces_of(system: System) -> list[Form]:
-    """The forms of which every V of the family is a combination."""
-    return [system.given] if system.given is not None else [Form({term: ONE}) for term in system.family]
-
-
 def unbounded_rows(system: System, forms: Iterable[Form], facts: Iterable[Fact]) -> set[int]:
     """Rows whose square no remainder can hold with a positive factor, so that a sum of squares lacks them entirely."""
     bounded = {i for form in forms for i, j in form if i == j}
@@ -122,7 +116,7 @@ def _check_claim(system: System, claim: Claim) -> None:
 
 def _check_points(system: System, claim: Claim, points: DualPoints, facts: Mapping[str, Fact]) -> None:
     """The points obey the facts and show the measure, and on them every V moves at the rate."""
-    slow, rest, classical, pieces = points.slow, points.rest, points.classical, pieces_of(system)
+    slow, rest, classical, pieces = points.slow, points.rest, points.classical, system.pieces()
     motions = [system.generator(piece) for piece in pieces]
     present = [fact for name, fact in facts.items() if name in system.present_facts]
     _check_point(system, "slow", slow, [system.measure, *pieces, *motions], list(facts.values()))

@@ -8,7 +8,7 @@ from itertools import chain, count, islice
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ONE, Subspace
-from lyapcert.exact.positivity import nonnegative
+from lyapcert.exact.positivity import nonnegative, positive, regular
 from lyapcert.exact.scalars import Scalar, is_constant
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.basis import MOST_ROWS, SOLUTION, Basis
@@ -48,6 +48,8 @@ class Dynamics(Basis, ABC):
 
     earliest = 0
     """The first time at which all that V may see exists."""
+    present = 0
+    """The offset from k of the step that leads from k to k + 1."""
     lookback = 0
     """How many steps before the present one V's iterates begin."""
     stochastic = False
@@ -114,6 +116,11 @@ class Dynamics(Basis, ABC):
     def at_any_time(self) -> Arithmetic:
         """What evaluates the parameters as functions of time."""
         return self
+
+    def is_regular_from(self, start: Scalar) -> bool:
+        """Whether the coefficients are finite, and the proximal steps positive, wherever the equations then hold."""
+        is_finite = all(regular(x, start, self.clock.imposes_at_start) for x in self.reciprocals)
+        return is_finite and all(positive(step, start, closed=True) for step in self.steps)
 
     def has_solutions_from(self, start: Scalar) -> bool:
         """Whether a singularity there is mild enough for solutions to begin at it."""

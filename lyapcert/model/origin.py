@@ -6,7 +6,6 @@ from flint import fmpq
 
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ZERO
-from lyapcert.exact.positivity import positive, regular
 from lyapcert.exact.scalars import Scalar, as_rational
 from lyapcert.model.arithmetic import Arithmetic
 from lyapcert.model.basis import MOST_ROWS
@@ -27,6 +26,8 @@ from lyapcert.model.system import System
 
 DEFAULT_REFERENCES = ("distance", "measure", "sum")
 """What a bound may be a multiple of where the problem does not say, in the order of preference."""
+REFERENCES = ("given", *DEFAULT_REFERENCES)
+"""The same, after the name for the problem's own `relative_to`."""
 
 
 def typed_origin(system: System) -> Scalar | None:
@@ -39,10 +40,9 @@ def typed_origin(system: System) -> Scalar | None:
     if system.clock.step:
         named = [node for node in walk(*problem.initial) if isinstance(node, At)]
         states = [node for node in named if not dynamics.is_auxiliary(node.variable.name)]
-        present = dynamics.first_step + dynamics.lookback
         if not states:
             return None
-        indices = [(arithmetic.scalar(at.time) - present, dynamics.orders[at.variable.name]) for at in states]
+        indices = [(arithmetic.scalar(at.time) - dynamics.present, dynamics.orders[at.variable.name]) for at in states]
         latest_is_free = max(index + 1 - max(orders) for index, orders in indices)
         none_is_past = min(index - min(orders) for index, orders in indices)
         return max(latest_is_free, min(ZERO, none_is_past))
@@ -66,14 +66,12 @@ def default_origin(system: System, earliest: Scalar | None = None) -> fmpq:
     dynamics = system.dynamics
     if earliest is not None and not system.clock.step:
         return as_rational(earliest)
-    first = max(0, -dynamics.first_step - dynamics.lookback)
+    first = max(0, -dynamics.present)
     for origin in map(fmpq, range(first, first + MOST_ROWS)):
-        is_regular = all(regular(x, origin, system.clock.imposes_at_start) for x in dynamics.reciprocals)
         if (
-            is_regular
+            dynamics.is_regular_from(origin)
             and dynamics.has_solutions_from(origin)
             and (not system.clock.step or dynamics.can_start_at(origin + dynamics.lookback))
-            and all(positive(x, origin, True) for x in dynamics.steps)
         ):
             return origin
     return fmpq(first)
@@ -86,10 +84,10 @@ def _is_arbitrary(problem: Problem, time: Node) -> bool:
 def reference_tree(system: System, reference: str, origin: fmpq) -> Node:
     """The problem's own `relative_to`, or one of the defaults, at the start."""
     dynamics, given = system.dynamics, system.problem.relative_to
-    if (reference == "given") != (given is not None) or reference not in ("given", *DEFAULT_REFERENCES):
+    if (reference == "given") != (given is not None) or reference not in REFERENCES:
         raise ProblemError(f"this problem's bound cannot be relative to {reference!r:.40}")
     name = dynamics.first_state()
-    newest = (max(dynamics.orders[name]) - 1 + dynamics.first_step + dynamics.lookback) * system.clock.step
+    newest = (max(dynamics.orders[name]) - 1 + dynamics.present) * system.clock.step
     distance = squared_norm(difference(Variable("state", name, newest), Symbol("equilibrium", name)))
     measure = dynamics.later(system.measure_node, _steps_before_measure(system))
     trees = {"distance": distance, "measure": measure, "sum": Operation("sum", (measure, distance))}
@@ -99,9 +97,9 @@ def reference_tree(system: System, reference: str, origin: fmpq) -> Node:
 def _steps_before_measure(system: System) -> int:
     """How many steps pass until all that the measure reads exists. One that holds x[k-1] may have no value at first."""
     dynamics = system.dynamics
-    present = dynamics.first_step + dynamics.lookback
     read = [node for node in walk(system.measure_node) if isinstance(node, Variable) and node.name in dynamics.orders]
-    return max([0, *(present + min(dynamics.orders[node.name]) - node.order for node in read)]) * system.clock.step
+    waits = (dynamics.present + min(dynamics.orders[node.name]) - node.order for node in read)
+    return max([0, *waits]) * system.clock.step
 
 
 def at_origin(system: System, node: Node, origin: fmpq) -> Any:

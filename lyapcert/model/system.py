@@ -11,6 +11,7 @@ from typing import TypeVar
 from lyapcert.errors import ProblemError
 from lyapcert.exact.budget import metered
 from lyapcert.exact.kinds import Irrational
+from lyapcert.exact.linear import ONE
 from lyapcert.exact.scalars import Scalar, Unsupported, is_constant
 from lyapcert.model.dynamics import Dynamics
 from lyapcert.model.flow import Flow
@@ -101,6 +102,10 @@ class System(Freezable):
         """The coefficients that depend on time."""
         self.noisy = any(UNIT in fact.form for fact in self.facts.values())
         """Whether a fact holds a constant, as a bound on the noise does. Then a bound may have a floor."""
+
+    def pieces(self) -> list[Form]:
+        """The forms of which V is a combination. A search and its ceiling must both speak of these."""
+        return [self.given] if self.given is not None else [Form({term: ONE}) for term in self.family]
 
     def generator(self, form: Form) -> Form:
         """A(form): its derivative, its drift, or its change in one step."""

@@ -141,13 +141,14 @@ class Findings:
         """
         if self.theorem is None:
             return []
-        from lyapcert.model.origin import DEFAULT_REFERENCES
+        from lyapcert.model.origin import REFERENCES
 
-        order, groups = ["given", *DEFAULT_REFERENCES], defaultdict(list)
+        groups = defaultdict(list)
         for theorem in (self.theorem, *self.theorem.also):
             if theorem.joined and theorem.from_start:
                 corollary = theorem.joined.corollary
-                groups[corollary.origin, order.index(corollary.reference)].append((theorem, theorem.from_start))
+                preference = corollary.origin, REFERENCES.index(corollary.reference)
+                groups[preference].append((theorem, theorem.from_start))
         return groups[min(groups)] if groups else []
 
     def is_outdone(self, theorem: Theorem) -> bool:

@@ -30,51 +30,70 @@ _OTHER_FUNCTIONS = "That bound has its own Lyapunov functions, in the certificat
 _TIGHT = "Tight: to a relative 1e-4, no theorem has a higher rate in this kind of decay{}."
 
 
+Case = tuple[Sentence, TheoremWriter]
+"""A theorem after its condition on the parameters, which is empty if it has none."""
+
+
 def answer(found: Findings, tight: bool = False, proofs: bool = False) -> list[Block]:
     """The whole document. `tight` adds the ceiling and the slow function."""
     if not found.cases:
         return _no_theorem(found, tight)
     cases = [(joined(list(conditions)), TheoremWriter(theorem)) for conditions, theorem in found.cases_as_trees]
-    summaries = [writer.summary() + (sentence(" if {}", where) if where else ()) for where, writer in cases]
+    main = cases[0][1]
+    has_corollary = not found.is_outdone(main.theorem)
+    others = [TheoremWriter(other) for other in main.theorem.also if not found.is_outdone(other)]
     opening = "Theorem ({})" if proofs else "Certified: {}" if found.decay else "Bound only: {}"
-    blocks = [Block("heading", sentence(opening, sentence("; ".join(["{}"] * len(cases)), *summaries)))]
-    blocks += setting(found.problem)
-    clock, lists = found.problem.clock, [writer.hypotheses() for _, writer in cases]
-    shared = [block for block in lists[0] if not any(unstated([block], other, clock) for other in lists)]
-    blocks += [words("Assume the following."), *shared]
-    for (where, writer), own in zip(cases, lists, strict=True):
-        blocks += [BREAK, words("Let {}.", where)] if where else []
-        blocks += _assume_also(unstated(own, shared, clock))
-        blocks += writer.conclusion()
-        stated = list(blocks)
-    main = cases[0][1].theorem
-    has_corollary = not found.is_outdone(main)
-    blocks += cases[0][1].from_start(stated) if has_corollary else []
-    others = [TheoremWriter(other) for other in main.also if not found.is_outdone(other)]
+    stated = [_heading(opening, cases), *setting(found.problem), *_statements(cases, found.problem.clock)]
+    blocks = stated + (main.from_start(stated) if has_corollary else [])
     for other in others:
-        blocks += _other_theorem(other, main, stated)
+        blocks += _other_theorem(other, main.theorem, stated)
     if found.problem.relative_to and not found.corollaries:
         blocks += [words("No bound relative to {} was proved.", found.problem.relative_to)]
-    for where, writer in cases if proofs else ():
-        blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
-        blocks += ProofWriter(writer.theorem).blocks(with_corollary=has_corollary)
-    for other in others if proofs else ():
-        if _is_only_a_corollary(other.theorem, main):
-            blocks += [Block("heading", ("Proof of the bound from the start",)), *other.definitions("Here let")]
-        else:
-            blocks += [Block("heading", sentence("Proof at the {}", other.summary()))]
-        blocks += ProofWriter(other.theorem).blocks()
+    if proofs:
+        blocks += _proofs(cases, others, has_corollary)
     writers = [*(writer for _, writer in cases), *others]
     blocks += [BREAK, words(_CHECKED + _ROUNDED * any(writer.rounding.happened for writer in writers))]
     blocks += [_said(f"Note: {remark}") for remark in found.tried] if found.range_theorem else []
     if tight and found.theorem:
         ceiling = _ceiling(found.ceiling_proof) if found.ceiling_proof else [words("No ceiling was proved.")]
         blocks += [BREAK, *ceiling, *_slow_function(found)]
-    taken = writers[0].system.dynamics.names()
+    taken = main.system.dynamics.names()
     return [
         Block(kind, tuple(part if isinstance(part, str) else with_free_names(part, taken) for part in content))
         for kind, content in blocks
     ]
+
+
+def _heading(opening: str, cases: list[Case]) -> Block:
+    summaries = [writer.summary() + (sentence(" if {}", where) if where else ()) for where, writer in cases]
+    return Block("heading", sentence(opening, sentence("; ".join(["{}"] * len(cases)), *summaries)))
+
+
+def _statements(cases: list[Case], clock: str) -> list[Block]:
+    """The hypotheses that all cases share, and then each case with its own and its conclusion."""
+    hypotheses = [writer.hypotheses() for _, writer in cases]
+    shared = [block for block in hypotheses[0] if not any(unstated([block], other, clock) for other in hypotheses)]
+    blocks = [words("Assume the following."), *shared]
+    for (where, writer), own in zip(cases, hypotheses, strict=True):
+        blocks += [BREAK, words("Let {}.", where)] if where else []
+        blocks += _assume_also(unstated(own, shared, clock))
+        blocks += writer.conclusion()
+    return blocks
+
+
+def _proofs(cases: list[Case], others: list[TheoremWriter], with_corollary: bool) -> list[Block]:
+    """The proof of each case, and then of each further theorem of the certificate."""
+    blocks, main = [], cases[0][1].theorem
+    for where, writer in cases:
+        blocks += [Block("heading", sentence("Proof for {}", where) if where else ("Proof",))]
+        blocks += ProofWriter(writer.theorem).blocks(with_corollary)
+    for other in others:
+        if _is_only_a_corollary(other.theorem, main):
+            blocks += [Block("heading", ("Proof of the bound from the start",)), *other.definitions("Here let")]
+        else:
+            blocks += [Block("heading", sentence("Proof at the {}", other.summary()))]
+        blocks += ProofWriter(other.theorem).blocks()
+    return blocks
 
 
 def _is_only_a_corollary(other: Theorem, main: Theorem) -> bool:

@@ -35,11 +35,6 @@ class Unknown:
         return Proof(**{self.field: value})
 
 
-def family(system: System) -> list[Form]:
-    """The pieces of V."""
-    return [system.given] if system.given is not None else [Form({term: ONE}) for term in system.family]
-
-
 def unknowns(system: System, pieces: Sequence[Form], only_relevant: bool = False) -> list[Unknown]:
     """The weight comes first, as the LMI's scale, and multipliers last, as the ones to eliminate."""
     about_noise = {fact.name for fact in system.dynamics.noise_facts()} if not system.problem.memory else set()
@@ -59,7 +54,7 @@ def unknowns(system: System, pieces: Sequence[Form], only_relevant: bool = False
 
 def nested_unknowns(system: System) -> list[list[Unknown]]:
     """Growing families, from the textbook's (the states, and what the measure reads) to the whole."""
-    whole = family(system)
+    whole = system.pieces()
     seen = {*system.dynamics.states, *_ingredients([system.measure])}
     plain = [piece for piece in whole if _ingredients([piece]) <= seen] if system.given is None else whole
     small, large = unknowns(system, plain, only_relevant=True), unknowns(system, whole)

@@ -14,7 +14,7 @@ from lyapcert.checker.kernel import Theorem
 from lyapcert.errors import ProblemError
 from lyapcert.model.forms import ATOM
 from lyapcert.model.sentences import weighted_sum
-from lyapcert.model.syntax import Call, Operation, Symbol, difference, walk
+from lyapcert.model.syntax import Call, Node, Operation, Symbol, difference, walk
 from lyapcert.model.system import System, system_of
 from lyapcert.search.constant.strategy import ConstantStrategy
 from lyapcert.search.lmi import Argument
@@ -33,7 +33,8 @@ class MemoryStrategy(Strategy):
     def theorem(self) -> Theorem | None:
         """The first theorem with memory, if the measure calls for it and the user has not chosen V or the memory."""
         system = self.system
-        if not system.clock.step or system.problem.memory or system.given is not None or not _is_tilted(system):
+        may_add_memory = not system.problem.memory and system.given is None
+        if not (system.clock.step and may_add_memory and _has_linear_term(system)):
             return None
         try:
             task = replace(self.task, system=system_of(replace(system.problem, memory=1)), tried=[])
@@ -47,24 +48,34 @@ class _LikeGapOfSum(Strategy):
     """Inside the set, f(x) - f* is the gap of f plus the indicator. That gap needs no memory, and has a short V."""
 
     def propose(self) -> Iterator[Argument]:
+        """Find the V of that gap, and then verify it as a given V for the problem's own measure."""
         system, problem = self.system, self.system.problem
-        points = {node.arguments for node in walk(system.measure_node) if isinstance(node, Call)}
-        sets = [name for name, known in system.dynamics.oracles.items() if any(one.is_set for one in known.properties)]
-        if len(points) != 1 or len(sets) != 1:
+        if (gap := _plus_indicator(system)) is None:
             return
-        indicator = difference(Call("value", sets[0], points.pop()), Symbol("optimum", sets[0]))
         with suppress(ProblemError):
-            summed = System(replace(problem, memory=0, measure=Operation("sum", (system.measure_node, indicator))))
-            if (found := TimeVaryingStrategy(task := replace(self.task, system=summed)).theorem()) is None:
+            of_gap = replace(self.task, system=System(replace(problem, memory=0, measure=gap)))
+            if (found := TimeVaryingStrategy(of_gap).theorem()) is None:
                 return
-            lyapunov = with_plainer_proof(found, task).proof.lyapunov
-            given = System(replace(problem, lyapunov=weighted_sum((x, summed.tree(at)) for at, x in lyapunov.items())))
+            lyapunov = with_plainer_proof(found, of_gap).proof.lyapunov
+            tree = weighted_sum((factor, of_gap.system.tree(term)) for term, factor in lyapunov.items())
+            given = System(replace(problem, lyapunov=tree))
+            # Only with the same rows and atoms is a proof for one system also a proof for the other.
             if (given.rows, given.atoms) == (system.rows, system.atoms):
                 proposals = TimeVaryingStrategy(replace(self.task, system=given)).propose()
-                yield from (argument for argument in proposals if argument[1].is_as_fast_as(found.claim))
+                yield from ((proof, claim) for proof, claim in proposals if claim.is_as_fast_as(found.claim))
 
 
-def _is_tilted(system: System) -> bool:
+def _plus_indicator(system: System) -> Node | None:
+    """measure + C(x) - C*, if the problem has one set C and the measure reads one point x."""
+    points = {node.arguments for node in walk(system.measure_node) if isinstance(node, Call)}
+    sets = [name for name, oracle in system.dynamics.oracles.items() if any(one.is_set for one in oracle.properties)]
+    if len(points) != 1 or len(sets) != 1:
+        return None
+    indicator = difference(Call("value", sets[0], points.pop()), Symbol("optimum", sets[0]))
+    return Operation("sum", (system.measure_node, indicator))
+
+
+def _has_linear_term(system: System) -> bool:
     """Whether the measure has a linear term <grad f(x*), x - x*>, as that of one function of a sum does."""
     fixed = system.dynamics.fixed_rows
     return any(i != ATOM and (i in fixed) != (j in fixed) for i, j in system.measure)

@@ -6,11 +6,10 @@ from lyapcert.errors import ProblemError
 from lyapcert.model.system import System, system_of
 from lyapcert.sdp.bracket import bisect
 from lyapcert.sdp.numeric import MOST_BYTES, bytes_needed
-from lyapcert.search.lmi import family
 
 
 def _unknowns(system: System) -> int:
-    return len(family(system)) + len(system.facts) + len(system.present_facts)
+    return len(system.pieces()) + len(system.facts) + len(system.present_facts)
 
 
 def _bytes(system: System) -> int:

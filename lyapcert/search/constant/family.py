@@ -22,7 +22,7 @@ from lyapcert.sdp.recognition import complexity
 from lyapcert.sdp.rounding import Preference, central_point, exact_point
 from lyapcert.sdp.tolerances import RATE_ACCURACY
 from lyapcert.search.linearised import QuadraticBound
-from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, family, proof_of, unknowns
+from lyapcert.search.lmi import DECREASE, Argument, ProofLmi, Unknown, proof_of, unknowns
 from lyapcert.search.strategy import Task, is_autonomous
 
 _MOST_UNITS = 8
@@ -70,7 +70,7 @@ class Family:
 
     def __init__(self, task: Task, bound: QuadraticBound, chosen: list[Unknown] | None = None) -> None:
         self.task, self.system, self.bound = task, task.system, bound
-        self.unknowns, self.units = chosen or unknowns(task.system, family(task.system)), units_of(task.system)
+        self.unknowns, self.units = chosen or unknowns(task.system, task.system.pieces()), units_of(task.system)
         self._pieces = [unknown.piece for unknown in self.unknowns if unknown.field == "lyapunov"]
         self._report("setting up")
         builder = ProofLmi(task.system)

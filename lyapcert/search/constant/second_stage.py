@@ -25,7 +25,7 @@ from lyapcert.sdp.recognition import recognised, simple
 from lyapcert.sdp.rounding import Preference
 from lyapcert.search.constant.family import is_affordable, units_of
 from lyapcert.search.linearised import QuadraticBound
-from lyapcert.search.lmi import Argument, family
+from lyapcert.search.lmi import Argument
 from lyapcert.search.program import Linear, Program, form_at, multipliers_at, scaled
 from lyapcert.search.strategy import Task
 
@@ -103,7 +103,7 @@ class BothStages:
 
     def __init__(self, task: Task, faster: Scalar) -> None:
         system, self.program, self.faster = task.system, Program(task.backend), faster
-        self.first = self.program.combination(family(system))
+        self.first = self.program.combination(system.pieces())
         self.noise = [(self.program.variable(), constant(ONE))] if system.noisy else []
         self.stage = SecondStage(self.program, system, self.first, None, faster)
         self._nonnegative = self.program.require(self.first, system.present_facts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, product, takewhile
+from itertools import chain, takewhile
 
 from flint import fmpq
 
@@ -93,14 +93,16 @@ def with_short_alternative(theorem: Theorem, task: Task) -> Theorem:
 
 def _short_proofs(task: Task, bound: QuadraticBound, rate: Scalar) -> Iterator[Argument]:
     """Proofs of this rate with a short V: as each family gives it, and else with V rounded before the multipliers."""
-    long: list[Form] = []
+    too_long: Form | None = None
     for chosen in nested_unknowns(task.system):
         for proof, claim in _without_cost(Family(task, bound, chosen)).exactly(rate):
             if max(_lengths(proof, claim)) <= _LONG:
                 yield proof, claim
-            long.append(proof.lyapunov)
-    for digits, lyapunov in product(range(_DIGITS, _MOST_DIGITS + 1), long[-1:]):
-        rounded = Form({term: decimal(to_float(x), digits) for term, x in lyapunov.items()})
+            too_long = proof.lyapunov
+    if too_long is None:
+        return
+    for digits in range(_DIGITS, _MOST_DIGITS + 1):
+        rounded = Form({term: decimal(to_float(x), digits) for term, x in too_long.items()})
         yield from _without_cost(Family(task, bound, unknowns(task.system, [rounded]))).exactly(rate)
 
 

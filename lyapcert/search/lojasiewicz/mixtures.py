@@ -25,7 +25,7 @@ from lyapcert.sdp.faces import interior
 from lyapcert.sdp.rates import maximise_rate
 from lyapcert.sdp.recognition import decimal, simple
 from lyapcert.sdp.rounding import Preference, exact_point
-from lyapcert.search.lmi import DECREASE, SIGNS, Argument, ProofLmi, family, proof_of, unknowns
+from lyapcert.search.lmi import DECREASE, SIGNS, Argument, ProofLmi, proof_of, unknowns
 from lyapcert.search.lojasiewicz.tangents import constant_claim, least_intercept
 
 _NO_INCREASE = SIGNS + 1
@@ -91,7 +91,7 @@ def _mixture(system: System, backend: Backend, powers: Sequence[Power]) -> Mixtu
     # A slope of the order that smoothness allows keeps the SDP well scaled.
     curvature = next((oracle.high for oracle in system.dynamics.oracles.values() if oracle.high), ONE)
     slope = decimal(to_float(curvature * max(powers[0].upper.values(), default=ONE)) / 2, 1)
-    found = unknowns(system, family(system))
+    found = unknowns(system, system.pieces())
     second_key = {index: len(found) + index for index, unknown in enumerate(found) if unknown.field == "decrease"}
     power_key = {power.name: key for key, power in enumerate(powers, 2 * len(found))}
 

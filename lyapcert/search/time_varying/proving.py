@@ -9,7 +9,7 @@ from itertools import takewhile
 from flint import fmpq
 
 from lyapcert.exact.linear import ONE, ZERO, Combination
-from lyapcert.exact.positivity import positive, regular
+from lyapcert.exact.positivity import regular
 from lyapcert.exact.scalars import Scalar, shifts, text
 from lyapcert.model.system import System
 from lyapcert.sdp.asymptotic import LeadingOrder, Series
@@ -192,8 +192,8 @@ def earliest_start(system: System, shift: fmpq, may_be_origin: bool) -> fmpq:
     def is_possible(start: fmpq) -> bool:
         return (
             (may_be_origin or start + shift > 0)
-            and all(regular(x, start, system.clock.imposes_at_start) for x in (*dynamics.reciprocals, *system.varying))
-            and all(positive(step, start, closed=True) for step in dynamics.steps)
+            and dynamics.is_regular_from(start)
+            and all(regular(x, start, system.clock.imposes_at_start) for x in system.varying)
             and dynamics.can_start_at(start)
         )
 

@@ -15,7 +15,7 @@ from lyapcert.checker.proof import Claim, Proof
 from lyapcert.errors import ProblemError
 from lyapcert.exact.linear import ZERO
 from lyapcert.exact.scalars import leading, text, to_float
-from lyapcert.model.origin import DEFAULT_REFERENCES
+from lyapcert.model.origin import REFERENCES
 from lyapcert.search.corollary import Part, functions_of, least_corollary, openings
 from lyapcert.search.lmi import Argument
 from lyapcert.search.strategy import OUT_OF_RANGE, Task
@@ -81,12 +81,11 @@ class Candidate:
         return max(map(len, re.findall(r"\d+", self._written)), default=1)
 
     def _price(self) -> float:
-        references = ["given", *DEFAULT_REFERENCES]
         return (
             _PER_CHARACTER * len(self._written)
             + _PER_DIGIT * self._digits
             + _PER_DELAY * math.log1p(abs(to_float(self.claim.start)))
-            + _PER_REFERENCE * (references.index(self.corollary.reference) if self.corollary else len(references))
+            + _PER_REFERENCE * (REFERENCES.index(self.corollary.reference) if self.corollary else len(REFERENCES))
             + _PER_LOGARITHM * bool(self.claim.logarithm)
         )
 

@@ -22,7 +22,7 @@ from lyapcert.exact.scalars import Scalar, as_rational, is_constant, leading, se
 from lyapcert.model.forms import ATOM
 from lyapcert.model.system import System
 from lyapcert.sdp.lmi import SCALE
-from lyapcert.search.lmi import Argument, Unknown, family, nested_unknowns, proof_of, unknowns
+from lyapcert.search.lmi import Argument, Unknown, nested_unknowns, proof_of, unknowns
 from lyapcert.studies.formulas.exponents import exponent_choices, exponent_formula
 from lyapcert.studies.formulas.local import LocalDomain, SamplePoint
 from lyapcert.studies.formulas.offsets import with_offset
@@ -115,7 +115,7 @@ def templates(system: System, sample: Theorem, local: LocalDomain, has_room: boo
 
     A rate below the best one `has_room`, so that the textbook's smaller family may serve.
     """
-    found, proof, claim = unknowns(system, family(system)), sample.proof, sample.claim
+    found, proof, claim = unknowns(system, system.pieces()), sample.proof, sample.claim
     values = [_sample_value(unknown, system, sample) for unknown in found]
     # The sample's proof may use less memory than the system has, and so start earlier than it can.
     claim = replace(claim, start=max(claim.start, fmpq(system.dynamics.earliest)))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from flint import fmpq
 
-from lyapcert.checker.ceiling import DualPoints, pieces_of
+from lyapcert.checker.ceiling import DualPoints
 from lyapcert.exact.linear import ONE, ZERO
 from lyapcert.exact.scalars import Scalar, is_constant, sign, to_float
 from lyapcert.model.forms import Form
@@ -103,4 +103,4 @@ class ConstantDual:
         """Constant points cannot follow a given V that depends on time, so each of its terms is then a piece."""
         given = self.system.given or Form()
         is_steady = all(map(is_constant, given.values()))
-        return Dual(self.system, pieces_of(self.system) if is_steady else [Form({term: ONE}) for term in given])
+        return Dual(self.system, self.system.pieces() if is_steady else [Form({term: ONE}) for term in given])

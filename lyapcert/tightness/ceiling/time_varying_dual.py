@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 
 from flint import fmpq
 
-from lyapcert.checker.ceiling import DualPoints, pieces_of
+from lyapcert.checker.ceiling import DualPoints
 from lyapcert.exact.elementary import time
 from lyapcert.exact.linear import ONE, ZERO, Combination
 from lyapcert.exact.scalars import Scalar, Unsupported, leading, series
@@ -42,7 +42,7 @@ class TimeVaryingDual:
 
     def __init__(self, system: System, shape: Scalar, backend: Backend) -> None:
         self.system, self.backend, self.lattice = system, backend, exponent_lattice(system)
-        self.dual = dual = Dual(system, pieces_of(system))
+        self.dual = dual = Dual(system, system.pieces())
         if any(min(piece) not in dual.rest for piece in dual.pieces):
             raise Unsupported("V has a term that does not move")
         powers = self._powers()
